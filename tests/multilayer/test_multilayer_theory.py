@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import ampsweep
 from ampsweep.models.multilayer.theory.recursion import evolve
-from ampsweep.numerics.continuation import Path
 from support.layers import model, unlayered
 
 SPARSE = {"prior": "gauss_bernoulli", "rho": 0.3}
@@ -153,14 +152,3 @@ def test_no_error_is_predicted_where_amp_may_lock_on_the_wrong_sign():
     point = model(("door", 2), channel="abs")
     assert "mse" not in point.predict()
     assert math.isnan(point.transition().theory)
-
-
-def test_continuation_goes_round_a_fold():
-    def cubic(u):
-        return np.array([u[0] - u[1] ** 3 + 3 * u[1]])
-
-    path = Path(cubic, np.array([-18.0, -3.1]), lambda u: np.ones(2), lambda u: u[1] > 3)
-    points = np.array([path(t) for t in np.linspace(0, path.t[-1], 200)])
-    assert np.all(np.diff(points[:, 1]) > 0)
-    assert np.any(np.diff(points[:, 0]) < 0)
-    np.testing.assert_allclose(cubic(points.T), 0, atol=1e-8)

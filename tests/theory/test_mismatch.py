@@ -45,6 +45,13 @@ def test_a_gaussian_student_of_a_sparse_teacher_is_least_squares():
     assert (over["mse"], over["variance"], over["stable"]) == pytest.approx((0.01 / 2, 0, 1), abs=1e-9)
 
 
+@pytest.mark.parametrize(("channel", "threshold", "tolerance"), [("linear", 1, 1e-8), ("relu", 2, 1e-4)])
+def test_a_gaussian_student_needs_an_exact_output_for_each_unknown(channel, threshold, tolerance):
+    """Its curve of fixed points ends where Σ/σ is marginal, which is hard on the continuation."""
+    transition = glm(rho=0.3, student_prior="gaussian", channel=channel).transition()
+    assert (transition.kind, transition.theory) == ("continuous", pytest.approx(threshold, abs=tolerance))
+
+
 def test_an_overconfident_student_is_unstable_until_it_recovers():
     points = [glm(rho=0.3, student_rho=0.1, alpha=alpha).predict() for alpha in (0.05, 0.4, 0.6)]
     assert [point["stable"] for point in points] == [1, 0, 1]

@@ -11,7 +11,7 @@ from ampsweep.core.protocol import Transition
 from ampsweep.models.branches import Branches, branches
 from ampsweep.models.evolution import Stop, budget_transition, trace
 from ampsweep.models.glm.theory.base import Theory
-from ampsweep.models.glm.theory.continuation import FAR, MismatchedCurve
+from ampsweep.models.glm.theory.mismatched_curve import FAR, MismatchedCurve
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.matched import Matched
 from ampsweep.models.glm.theory.recursion import EXACT, Estimate, Recursion

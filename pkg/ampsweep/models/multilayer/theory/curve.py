@@ -44,6 +44,8 @@ class Curve:
         self._beliefs = lru_cache(maxsize=2048)(self._evaluate)
         start = recursion.messages(stack, recursion.uninformed(stack), math.exp(_FIRST) / self._unit[0])
         self.path = Path(self._residual, np.log(start * self._unit), self._stride, self._done)
+        if not self.path.complete:
+            raise FloatingPointError(f"the curve of fixed points is lost past {self.path.points[-1]}")
         self.at = lru_cache(maxsize=2048)(self._at)
 
     def real(self, u: Array) -> bool:
