@@ -11,7 +11,7 @@ from ampsweep.core.errors import StudyError
 from ampsweep.core.study import Root
 from ampsweep.models.committee.amp import Amp
 from ampsweep.models.committee.teacher import Teacher
-from ampsweep.models.committee.theory.curve import Curve
+from ampsweep.models.committee.theory.curve import CommitteeCurve
 from ampsweep.models.committee.theory.modes import Modes
 from ampsweep.models.committee.vote import Vote
 from ampsweep.operators.dense import Dense
@@ -63,7 +63,7 @@ def test_runs_end_where_state_evolution_does(prior, K, alpha, N, seeds):
 @pytest.mark.parametrize("K", [1, 2, 3])
 def test_the_first_steps_follow_state_evolution(K):
     runs = simulate(prior="rademacher", K=K, alpha=1.3, N=10_000, seeds=8, max_iterations=5, traces=True)
-    states = islice(Curve(Rademacher(), K).evolution(1.3, Modes(0.0, 0.0)), 5)
+    states = islice(CommitteeCurve(Rademacher(), K).evolution(1.3, Modes(0.0, 0.0)), 5)
     assert_mean(
         runs.mse_trace.transpose("seed", ...), [state.known.variance.trace(K) / K for state in states]
     )

@@ -9,7 +9,7 @@ from scipy.special import erf, ndtr, xlogy
 import ampsweep
 from ampsweep.models.branches import branches
 from ampsweep.models.committee.denoise import denoise
-from ampsweep.models.committee.theory.curve import ONSET, Curve
+from ampsweep.models.committee.theory.curve import ONSET, CommitteeCurve
 from ampsweep.models.committee.theory.labels import averages, gen_error
 from ampsweep.models.committee.theory.modes import Modes
 from ampsweep.models.committee.theory.weights import learn
@@ -84,7 +84,7 @@ def test_two_binary_units_lie_in_the_published_brackets():
 
 @pytest.mark.parametrize("prior", PRIORS)
 def test_two_unit_thresholds_do_not_move_with_the_quadrature(prior):
-    coarse, fine = branches(Curve(prior, 2)), branches(Curve(prior, 2, extra=1))
+    coarse, fine = branches(CommitteeCurve(prior, 2)), branches(CommitteeCurve(prior, 2, extra=1))
     for name in ("alpha_instability", "alpha_it", "alpha_amp"):
         assert getattr(coarse, name) == pytest.approx(getattr(fine, name), abs=1e-5, nan_ok=True)
 
@@ -134,7 +134,7 @@ def test_both_sides_match_sampling(K, precision):
     ("prior", "K", "alpha"), [(Gaussian(), 2, 3), (Rademacher(), 2, 1.8), (Gaussian(), 3, 22)]
 )
 def test_the_curve_holds_what_iteration_reaches_and_the_free_entropy_is_stationary(prior, K, alpha):
-    curve = Curve(prior, K)
+    curve = CommitteeCurve(prior, K)
     found = branches(curve)
     state = curve.fixed_point(found.reached(alpha), alpha)
     iterated = next(islice(curve.evolution(alpha, Modes(3.0, 0.05)), 110, None))
@@ -181,7 +181,7 @@ def test_wide_limit_against_its_free_entropy_minimised_directly():
 
 def test_the_algorithmic_threshold_grows_as_k_squared():
     sizes = np.array([15, 31, 63])
-    scaled = [Curve(Gaussian(), K).alpha(np.array([ONSET]))[0] / K**2 for K in sizes.tolist()]
+    scaled = [CommitteeCurve(Gaussian(), K).alpha(np.array([ONSET]))[0] / K**2 for K in sizes.tolist()]
     assert np.polyfit(1 / sizes, scaled, 2)[-1] == pytest.approx(wide_limit(Gaussian()).alpha_amp, rel=1e-3)
 
 

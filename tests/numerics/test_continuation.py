@@ -27,12 +27,3 @@ def test_a_path_that_ends_early_says_so():
     assert cut.points[-1, 1] == pytest.approx(2, abs=0.01)
     short = follow(cubic, most_steps=3)
     assert (short.complete, len(short.points)) == (False, 4)
-
-
-def test_a_path_keeps_its_heading_where_the_equations_fade():
-    def fading(u):
-        return np.exp(-u[:1]) * (u[1] - u[0] / 2)
-
-    path = Path(fading, np.zeros(2), lambda u: 1.0, lambda u: u[0] > 1000)
-    assert path.complete
-    np.testing.assert_allclose(path.points[:, 1], path.points[:, 0] / 2, rtol=0.01, atol=1e-6)

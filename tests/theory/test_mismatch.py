@@ -9,10 +9,13 @@ from scipy.stats import norm
 
 from ampsweep.core.identity import streams
 from ampsweep.core.protocol import Status
-from ampsweep.models.glm.theory import Stop, minimax_level
+from ampsweep.models.branches import Branches
+from ampsweep.models.evolution import Stop
+from ampsweep.models.glm.theory import minimax_level
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.lasso import worst_risk
 from ampsweep.models.glm.theory.mismatched import Mismatched
+from ampsweep.models.glm.theory.mismatched_curve import MismatchedCurve
 from ampsweep.models.glm.theory.recursion import Recursion
 from support.theory import glm, label
 
@@ -48,7 +51,9 @@ def test_a_gaussian_student_of_a_sparse_teacher_is_least_squares():
 @pytest.mark.parametrize(("channel", "threshold", "tolerance"), [("linear", 1, 1e-8), ("relu", 2, 1e-4)])
 def test_a_gaussian_student_needs_an_exact_output_for_each_unknown(channel, threshold, tolerance):
     """Its curve of fixed points ends where Σ/σ is marginal, which is hard on the continuation."""
-    transition = glm(rho=0.3, student_prior="gaussian", channel=channel).transition()
+    model = glm(rho=0.3, student_prior="gaussian", channel=channel)
+    curve = MismatchedCurve(Recursion(BayesCurve(*model.truth), BayesCurve(*model.beliefs)))
+    transition = Branches(curve).transition(model.target_mse)
     assert (transition.kind, transition.theory) == ("continuous", pytest.approx(threshold, abs=tolerance))
 
 

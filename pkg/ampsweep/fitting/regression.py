@@ -67,7 +67,7 @@ class Spectral:
         )
 
 
-class Iterative:
+class ConjugateGradients:
     """VAMP's step by conjugate gradients, for a matrix that is too large to decompose."""
 
     resolved, accurate = False, True

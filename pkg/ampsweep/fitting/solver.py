@@ -17,7 +17,7 @@ from ampsweep.fitting.design import Design
 from ampsweep.fitting.inputs import as_matrix, as_measurements
 from ampsweep.fitting.learning import Beliefs, Given
 from ampsweep.fitting.propagation import FitState, Propagation, start
-from ampsweep.fitting.regression import Exact, Iterative, Local, Regression, Spectral
+from ampsweep.fitting.regression import ConjugateGradients, Exact, Local, Regression, Spectral
 from ampsweep.fitting.result import Fit
 from ampsweep.models.loop import Run
 from ampsweep.numerics.jit import Array
@@ -112,7 +112,7 @@ def _regressions(design: Design, channel: Channel) -> tuple[Regression, Regressi
     """The one to open with, the one to close with, and the tolerance of the first."""
     matrix = design.matrix
     if not isinstance(matrix, np.ndarray):
-        iterative = Iterative(matrix)
+        iterative = ConjugateGradients(matrix)
         if design.stored is None or not channel.discrete or channel.even:
             return iterative, iterative, _LOOSE
         squares = (design.stored[:, design.used] / design.lengths).power(2).tocoo()

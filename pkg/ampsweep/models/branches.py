@@ -54,7 +54,7 @@ class FixedPoints(ABC):
         raise NotImplementedError
 
 
-class Point(NamedTuple):
+class FixedPoint(NamedTuple):
     t: float
     alpha: float
 
@@ -74,8 +74,9 @@ class Branches:
         self.curve = curve
         self.stable: list[Branch] = []
         # Where a branch ends and the error has to move on to another.
-        self.spinodals: list[Point] = []
-        self._solved: dict[tuple[Branch, float], float] = {}
+        self.spinodals: list[FixedPoint] = []
+        # One prediction asks for the same root several times.
+        self._solve = lru_cache(maxsize=1024)(self._invert)
         t, alpha = _sample(curve)
         self.alpha_instability = float(alpha[0]) if curve.symmetric else math.nan
         if curve.symmetric:
@@ -84,32 +85,37 @@ class Branches:
             if alpha[last] > (1 - _RIPPLE) * alpha[first]:
                 self._add_rise(t, alpha, first, last)
             elif first == 0 and curve.symmetric:
-                self.spinodals.append(Point(-math.inf, self.alpha_instability))
+                self.spinodals.append(FixedPoint(-math.inf, self.alpha_instability))
         if curve.limit < math.inf:
             self.stable.append(Branch(curve.limit, math.inf, np.array([math.inf]), alpha[-1:]))
 
     def _add_rise(self, t: Array, alpha: Array, first: int, last: int) -> None:
-        start, end = Point(t[first], alpha[first]), Point(t[last], alpha[last])
+        start, end = FixedPoint(t[first], alpha[first]), FixedPoint(t[last], alpha[last])
         if first > 0:
             place, depth = peak(lambda s: -self._alpha(s), t[first - 1], t[first + 1])
-            start = Point(place, -depth)
+            start = FixedPoint(place, -depth)
         if last < len(t) - 1:
-            end = Point(*peak(self._alpha, t[last - 1], t[last + 1]))
+            end = FixedPoint(*peak(self._alpha, t[last - 1], t[last + 1]))
             self.spinodals.append(end)
             high = end.alpha
         else:
             high = self.curve.limit
             if high < math.inf:
-                self.spinodals.append(Point(math.inf, high))
+                self.spinodals.append(FixedPoint(math.inf, high))
         low = start.alpha if first > 0 or self.curve.symmetric else 0.0
         inner = (t > start.t) & (t < end.t)
         samples = np.maximum.accumulate(np.r_[start.alpha, alpha[inner], end.alpha])
         self.stable.append(Branch(low, high, np.r_[start.t, t[inner], end.t], samples))
 
     @property
+    def top(self) -> FixedPoint:
+        """The highest spinodal."""
+        return max(self.spinodals, key=lambda point: point.alpha)
+
+    @property
     def alpha_amp(self) -> float:
         """Above it AMP reaches the last branch."""
-        return max((float(point.alpha) for point in self.spinodals), default=math.nan)
+        return float(self.top.alpha) if self.spinodals else math.nan
 
     @cached_property
     def alpha_it(self) -> float:
@@ -147,15 +153,13 @@ class Branches:
 
     def jump(self) -> tuple[float, float]:
         """The errors just below and just above `alpha_amp`."""
-        top = max(self.spinodals, key=lambda point: point.alpha)
-        return self.curve.error(top.t), self.curve.error(self._solve(self.stable[-1], top.alpha))
+        return self.curve.error(self.top.t), self.curve.error(self._solve(self.stable[-1], self.top.alpha))
 
     def transition(self, target_mse: float) -> Transition:
         """What a sweep along α finds, for runs that stop at `target_mse`."""
         if not self.spinodals:
             return Transition("none", status=None)
-        before, after = self.jump()
-        top = max(self.spinodals, key=lambda point: point.alpha)
+        top, (before, after) = self.top, self.jump()
         # Runs of finite size scatter about the good branch, so it has to clear the target by a margin.
         if after > target_mse / 10 and before > target_mse:
             return Transition(self._kind(top), self.alpha_amp, status=None)
@@ -163,7 +167,7 @@ class Branches:
             top = self._crossing(target_mse) or top
         return Transition(self._kind(top), float(top.alpha), Status.RECOVERED)
 
-    def _kind(self, end: Point) -> Literal["spinodal", "escape", "instability", "continuous"]:
+    def _kind(self, end: FixedPoint) -> Literal["spinodal", "escape", "instability", "continuous"]:
         if end.t == math.inf:
             return "continuous"
         # At practical sizes the instability is blurred over a few percent, and hides a spinodal there.
@@ -172,13 +176,13 @@ class Branches:
         # Further off, runs still get stuck on the way out of the symmetric point, which slows the law.
         return "escape" if end.alpha < 1.9 * self.alpha_instability else "spinodal"
 
-    def _crossing(self, error: float) -> Point | None:
+    def _crossing(self, error: float) -> FixedPoint | None:
         """The highest point on the way to `error`, if that is measurably lower than `alpha_amp`."""
         t = rising_root(lambda t: error - self.curve.error(t), self.curve.grid()[0], 1.0, reach=100)
         if math.isnan(t):
             return None
         passed = [point for point in self.spinodals if point.t < t]
-        top = max([Point(math.inf, self._alpha(t)), *passed], key=lambda point: point.alpha)
+        top = max([FixedPoint(math.inf, self._alpha(t)), *passed], key=lambda point: point.alpha)
         return top if top.alpha < (1 - 1e-3) * self.alpha_amp else None
 
     def _first(self, alpha: float) -> Branch:
@@ -196,15 +200,8 @@ class Branches:
     def _alpha(self, t: float) -> float:
         return float(self.curve.alpha(np.array([t]))[0])
 
-    def _solve(self, branch: Branch, alpha: float) -> float:
-        """The t on `branch` at `alpha`. One prediction asks several times, so recent answers are kept."""
-        if (branch, alpha) not in self._solved:
-            if len(self._solved) > 1000:
-                self._solved.clear()
-            self._solved[branch, alpha] = self._invert(branch, alpha)
-        return self._solved[branch, alpha]
-
     def _invert(self, branch: Branch, alpha: float) -> float:
+        """The t on `branch` at `alpha`."""
         if len(branch.t) == 1:
             return float(branch.t[0])
         if alpha >= branch.high == self.curve.limit:

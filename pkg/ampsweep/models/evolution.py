@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from ampsweep.core.options import Criterion
-from ampsweep.core.protocol import Status, Transition
-from ampsweep.models.branches import Branches
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.roots import rising_root
 
@@ -51,22 +48,3 @@ def budget_threshold(errors: Errors, stop: Stop, unlimited: float) -> float:
         return gap if gap <= 0 else min(gap, 1.0) + (stop.max_iterations or LONGEST) - len(path)
 
     return math.exp(rising_root(margin, math.log(unlimited) + 0.01, 0.02, reach=25, tolerance=1e-9))
-
-
-def budget_transition(found: Branches, errors: Errors, stop: Stop) -> Transition:
-    """The transition of `found`, moved to where the budget of `stop` puts it."""
-    transition = found.transition(stop.target_mse)
-    if stop.max_iterations is None or transition.kind == "none":
-        return transition
-    if found.curve.symmetric:
-        # The time to leave a symmetric start grows with N, so a fixed budget has no limit to compare with.
-        return replace(transition, theory=math.nan)
-    if transition.status is not Status.RECOVERED:
-        before, after = found.jump()
-        stop = replace(stop, target_mse=max(math.sqrt(before * after), stop.target_mse))
-        # The budget ends runs anywhere between the branches, so they are judged by the cut that theory uses.
-        transition = replace(transition, criterion=Criterion(observable="mse", below=stop.target_mse))
-    threshold = budget_threshold(errors, stop, transition.theory)
-    # A short budget ends runs far from the spinodal, where success is a smooth crossing of the target.
-    kind = "continuous" if threshold > 1.02 * transition.theory else transition.kind
-    return replace(transition, kind=kind, theory=threshold)

@@ -15,7 +15,7 @@ from ampsweep.ensembles.base import Order
 from ampsweep.models.committee.amp import Amp
 from ampsweep.models.committee.denoise import MOST_BINARY_UNITS
 from ampsweep.models.committee.teacher import Teacher
-from ampsweep.models.committee.theory.curve import Curve
+from ampsweep.models.committee.theory.curve import CommitteeCurve
 from ampsweep.models.committee.theory.prediction import Prediction
 from ampsweep.models.committee.variables import MEASURED, PREDICTED
 from ampsweep.models.evolution import Stop
@@ -54,7 +54,9 @@ class Committee(Measured, name="committee"):
 
     @property
     def theory(self) -> Prediction:
-        return Prediction(Curve(self.prior, self.K), Stop(self.target_mse, self.max_iterations, self.traces))
+        return Prediction(
+            CommitteeCurve(self.prior, self.K), Stop(self.target_mse, self.max_iterations, self.traces)
+        )
 
     def run(self, streams: Streams) -> Outcome:
         matrix, rng = self.ensemble.draw(streams("matrix"), self.order), streams("teacher")

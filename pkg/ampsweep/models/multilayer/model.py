@@ -32,7 +32,8 @@ from ampsweep.models.loop import iterate
 from ampsweep.models.measured import Measured
 from ampsweep.models.multilayer.amp import Amp, StackState
 from ampsweep.models.multilayer.stack import Layer, Stack
-from ampsweep.models.multilayer.theory.prediction import Optimum, Reached
+from ampsweep.models.multilayer.theory.optimum import StackOptimum
+from ampsweep.models.multilayer.theory.prediction import Reached
 from ampsweep.operators.base import Operator
 from ampsweep.priors.base import Prior
 
@@ -164,12 +165,12 @@ class Multilayer(Measured, name="multilayer"):
     def predict(self) -> Mapping[str, Any]:
         if not self.has_theory:
             return {}
-        return Optimum(self.stack).predict(self.alpha) | self.theory.predict(self.alpha)
+        return StackOptimum(self.stack).predict(self.alpha) | self.theory.predict(self.alpha)
 
     def boundaries(self) -> Mapping[str, float]:
         if not self.has_theory:
             return {}
-        return {"alpha_it": Optimum(self.stack).alpha_it} | self.theory.boundaries()
+        return {"alpha_it": StackOptimum(self.stack).alpha_it} | self.theory.boundaries()
 
     def transition(self) -> Transition:
         if not self.tractable:

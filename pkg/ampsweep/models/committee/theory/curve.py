@@ -39,7 +39,7 @@ class State(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Curve(FixedPoints):
+class CommitteeCurve(FixedPoints):
     prior: Prior
     K: int
     # Further quadrature nodes, to measure the error.
@@ -105,7 +105,7 @@ class Curve(FixedPoints):
 
 
 @lru_cache(maxsize=4096)
-def _unspecialised(curve: Curve, alpha: float) -> State:
+def _unspecialised(curve: CommitteeCurve, alpha: float) -> State:
     state = cache(lambda log_common: curve.state(Modes(math.exp(log_common), 0.0)))
     return state(
         rising_root(lambda u: u - math.log(alpha * state(u).labels.fisher.common), math.log(alpha), 0.5)
@@ -113,7 +113,7 @@ def _unspecialised(curve: Curve, alpha: float) -> State:
 
 
 @lru_cache(maxsize=4096)
-def _specialised(curve: Curve, t: float) -> State:
+def _specialised(curve: CommitteeCurve, t: float) -> State:
     if curve.K == 1:
         return curve.state(Modes(math.exp(t), math.exp(t)))
     if curve.tabulates(t):
@@ -122,7 +122,7 @@ def _specialised(curve: Curve, t: float) -> State:
 
 
 @lru_cache(maxsize=64)
-def _table(curve: Curve) -> BSpline:
+def _table(curve: CommitteeCurve) -> BSpline:
     """ln q̂_common and ln α against t. A solve costs several quadratures, and both are smooth."""
     grid = curve.grid()[1:]
     common, alpha = [math.log(_specialised(curve, ONSET).precision.common)] * 2, []
@@ -133,7 +133,7 @@ def _table(curve: Curve) -> BSpline:
     return make_interp_spline(grid, np.c_[common[2:], alpha], k=7)
 
 
-def _balance(curve: Curve, t: float, start: float) -> State:
+def _balance(curve: CommitteeCurve, t: float, start: float) -> State:
     """The state at t in which both modes ask for the same α. `start` is a guess of ln q̂_common."""
 
     @cache

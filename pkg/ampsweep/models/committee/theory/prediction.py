@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,28 +11,41 @@ import numpy as np
 from ampsweep.core.options import Criterion
 from ampsweep.core.protocol import Status, Transition
 from ampsweep.models.branches import branches
-from ampsweep.models.committee.theory.curve import ONSET, Curve, State
+from ampsweep.models.committee.theory.curve import ONSET, CommitteeCurve, State
 from ampsweep.models.committee.theory.labels import gen_error
 from ampsweep.models.committee.theory.modes import EXACT, Modes
 from ampsweep.models.committee.theory.rule import MOST_UNITS
-from ampsweep.models.evolution import Stop, budget_transition, trace
+from ampsweep.models.evolution import Stop
+from ampsweep.models.theory import StateEvolution, as_optimum
 
 # Specialisation can grow from zero, where a fixed cut would move the threshold. This one falls as N^(−1/3),
 # the size of the order parameter in the critical window. Any level gives the same limit.
 SPECIALISED = Criterion(observable="specialisation_scaled", above=0.1)
 
-_NOTHING = Modes(0.0, 0.0)
-
 
 @dataclass(frozen=True)
-class Prediction:
-    curve: Curve
+class Prediction(StateEvolution[State]):
+    curve: CommitteeCurve
     stop: Stop
 
     @property
     def alpha_specialisation(self) -> float:
         """Where the unspecialised fixed point loses its stability."""
         return float(self.curve.alpha(np.array([ONSET]))[0]) if self.curve.symmetric else math.nan
+
+    @property
+    def timed(self) -> bool:
+        return not self.curve.symmetric
+
+    def steps(self, alpha: float) -> Iterator[State]:
+        return self.curve.evolution(alpha, Modes(0.0, 0.0))
+
+    def error(self, step: State) -> float:
+        return step.known.variance.common
+
+    def outcome(self, alpha: float, last: State | None) -> dict[str, Any]:
+        curve = self.curve
+        return _describe(curve, last or curve.fixed_point(branches(curve).reached(alpha), alpha))
 
     def predict(self, alpha: float) -> dict[str, Any]:
         curve, stop = self.curve, self.stop
@@ -42,24 +54,9 @@ class Prediction:
             return _describe(curve, curve.fixed_point(-math.inf, alpha)) if reached else {}
         found = branches(curve)
         best = found.optimal(alpha)
-        optimum = _describe(curve, curve.fixed_point(best, alpha))
-        values: dict[str, Any] = {
-            "mmse": optimum["mse"],
-            **{f"{name}_bayes": optimum[name] for name in ("gen_error", "gen_mse", "specialisation")},
-            "free_entropy": curve.free_entropy(best, alpha),
-            "phase": found.phase(alpha),
-        }
-        # Several units take a time to specialise that grows with N, so no trace or budget is predicted.
-        if curve.K > 1 and stop.max_iterations:
-            return values
-        if curve.K == 1 and (stop.traces or stop.max_iterations):
-            path = trace(self._errors(alpha), stop)
-            values |= {"mse_trace": path} if stop.traces else {}
-            if stop.max_iterations:
-                return values | _describe(
-                    curve, next(islice(curve.evolution(alpha, _NOTHING), len(path) - 1, None))
-                )
-        return values | _describe(curve, curve.fixed_point(found.reached(alpha), alpha))
+        optimum = as_optimum(_describe(curve, curve.fixed_point(best, alpha)))
+        optimum |= {"free_entropy": curve.free_entropy(best, alpha), "phase": found.phase(alpha)}
+        return optimum | super().predict(alpha)
 
     def boundaries(self) -> dict[str, float]:
         curve, onset = self.curve, self.alpha_specialisation
@@ -68,26 +65,22 @@ class Prediction:
         found = branches(curve)
         if not found.spinodals:  # Nothing jumps, so AMP and the optimum specialise together.
             return {"alpha_specialisation": onset, "alpha_amp": onset, "alpha_it": onset}
-        amp = self.transition().theory if curve.K == 1 and self.stop.max_iterations else found.alpha_amp
-        return {"alpha_specialisation": onset, "alpha_amp": amp, "alpha_it": found.alpha_it}
+        return {"alpha_specialisation": onset, "alpha_amp": self.alpha_amp(found), "alpha_it": found.alpha_it}
 
-    def transition(self) -> Transition:
+    def locate(self) -> Transition:
         """Recovery for binary weights. Gaussian ones are never recovered, so specialisation for them."""
         curve, binary = self.curve, self.curve.limit == 0
         if curve.K == 1 or (curve.K == 2 and binary):
-            return budget_transition(branches(curve), self._errors, self.stop)
+            return self.within_budget(branches(curve))
         # From K = 3 on, α(t) falls from its start: once the units specialise, nothing holds AMP back.
         theory = math.nan if self.stop.max_iterations else self.alpha_specialisation
         if binary:
             return Transition("specialisation", theory, Status.RECOVERED)
         return Transition("specialisation", theory, None, criterion=SPECIALISED)
 
-    def _errors(self, alpha: float) -> Iterator[float]:
-        return (state.known.variance.common for state in self.curve.evolution(alpha, _NOTHING))
-
 
 @lru_cache(maxsize=16)
-def _describe(curve: Curve, state: State) -> dict[str, float]:
+def _describe(curve: CommitteeCurve, state: State) -> dict[str, float]:
     K, (overlap, variance) = curve.K, state.known
     # Rounding can leave 1e-30 where the units are alike.
     specialisation = overlap.specific if state.precision.specific else 0.0

@@ -11,7 +11,7 @@ from ampsweep.core.protocol import Cost
 from ampsweep.models.glm.algorithms.base import Problem
 from ampsweep.models.glm.algorithms.iid import IidAlgorithm, amp_cost, curve_of, distance, halfway
 from ampsweep.models.glm.theory import Theory, gamp_theory
-from ampsweep.models.glm.theory.recursion import LAG
+from ampsweep.models.glm.theory.recursion import VARIANCE_DAMPING
 from ampsweep.models.loop import State
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import compare_steps, mean_square
@@ -87,7 +87,7 @@ class Gamp(IidAlgorithm[GampState], name="gamp"):
             previous = mean
             variance = (variance + state.variance) / 2
         if problem.symmetric and not problem.matched:
-            variance += LAG * (state.variance - variance)
+            variance += VARIANCE_DAMPING * (state.variance - variance)
         return GampState(
             mean=mean,
             variance=variance,

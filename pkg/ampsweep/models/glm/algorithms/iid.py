@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ampsweep.core.protocol import Cost, Transition
 from ampsweep.models.glm.algorithms.base import Algorithm, S
 from ampsweep.models.glm.theory import Optimum, Theory
-from ampsweep.models.glm.theory.base import NoTheory
+from ampsweep.models.theory import NoTheory
 from ampsweep.numerics.jit import Array
 
 if TYPE_CHECKING:

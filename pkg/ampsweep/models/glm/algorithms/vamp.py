@@ -18,7 +18,8 @@ from ampsweep.ensembles.base import Ensemble, Order
 from ampsweep.models.glm.algorithms.base import Algorithm, Problem
 from ampsweep.models.glm.algorithms.gamp import Gamp
 from ampsweep.models.glm.theory.invariant import InvariantOptimum
-from ampsweep.models.glm.theory.vamp import WIDEST, vamp_theory
+from ampsweep.models.glm.theory.vamp import vamp_theory
+from ampsweep.models.glm.theory.vamp_recursion import WIDEST
 from ampsweep.models.loop import State
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square, mean_square_distance
@@ -65,7 +66,7 @@ class VampState(State):
 
 @dataclass(frozen=True)
 class Vamp(Algorithm[VampState], name="vamp"):
-    """Vector approximate message passing. The matrix of its problem is a `Factored`."""
+    """Vector approximate message passing."""
 
     def draw(self, ensemble: Ensemble, rng: np.random.Generator, order: Order) -> Factored:
         return ensemble.factored(rng, order)

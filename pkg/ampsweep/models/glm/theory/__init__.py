@@ -1,9 +1,9 @@
-"""State evolution, free entropy and phases of generalised linear models on i.i.d. matrices."""
+"""State evolution, free entropy and phases of generalised linear models."""
 
-from ampsweep.models.evolution import Stop
-from ampsweep.models.glm.theory.base import PREDICTED, Theory
 from ampsweep.models.glm.theory.lasso import lasso_theory, minimax_level
 from ampsweep.models.glm.theory.mismatched import gamp_theory
 from ampsweep.models.glm.theory.optimum import Optimum
+from ampsweep.models.glm.theory.variables import PREDICTED
+from ampsweep.models.theory import Theory
 
-__all__ = ["PREDICTED", "Optimum", "Stop", "Theory", "gamp_theory", "lasso_theory", "minimax_level"]
+__all__ = ["PREDICTED", "Optimum", "Theory", "gamp_theory", "lasso_theory", "minimax_level"]

@@ -27,12 +27,7 @@ class BayesCurve(FixedPoints):
 
     @property
     def limit(self) -> float:
-        """As m̂ → ∞, m̂·mmse tends to the prior's continuous weight, and V·G to the share of exact outputs."""
-        prior, channel = self.prior, self.channel
-        if prior.continuous_weight > 0:
-            return prior.continuous_weight / channel.exact_share if channel.exact_share else math.inf
-        # The error of a discrete signal falls exponentially, which beats any divergence of G.
-        return 0.0 if channel.divergence > 0 else math.inf
+        return recovery_limit(self.prior.continuous_weight, self.channel)
 
     def grid(self) -> Array:
         prior = self.prior
@@ -69,3 +64,23 @@ class BayesCurve(FixedPoints):
         """The overlap m and the error V."""
         overlap, error = self.prior.overlap_and_mmse(math.exp(t))
         return float(overlap), float(error)
+
+
+def recovery_limit(freedom: float, channel: Channel) -> float:
+    """α as m̂ → ∞, where m̂·mmse tends to the signal's `freedom`, and V·G to the share of exact outputs."""
+    if freedom > 0:
+        return freedom / channel.exact_share if channel.exact_share else math.inf
+    # The error of a discrete signal falls exponentially, which beats any divergence of G.
+    return 0.0 if channel.divergence > 0 else math.inf
+
+
+def matched_errors(channel: Channel, overlap: float, error: float) -> dict[str, float]:
+    """The variables of a student who knows the teacher's laws."""
+    return {
+        "mse": float(error),
+        "variance": float(error),
+        "gen_error": float(channel.gen_error(overlap, error)),
+        "gen_mse": float(channel.gen_mse(overlap, error)),
+        # On the Nishimori line the replicon is the slope of state evolution, below 1 where it stops.
+        "stable": 1.0,
+    }

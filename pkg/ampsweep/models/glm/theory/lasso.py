@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,8 +13,8 @@ from ampsweep.channels.base import Channel
 from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Transition
 from ampsweep.models.branches import FixedPoints, branches
-from ampsweep.models.evolution import Stop, budget_transition, trace
-from ampsweep.models.glm.theory.base import NoTheory, Theory
+from ampsweep.models.evolution import Stop
+from ampsweep.models.theory import NoTheory, StateEvolution, Theory
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.roots import root
 from ampsweep.priors.base import Prior
@@ -75,27 +75,31 @@ class LassoCurve(FixedPoints):
         return (rule.weight * error).sum(-1), (rule.weight * (estimate != 0)).sum(-1)
 
 
+class Step(NamedTuple):
+    # −ln τ², for the noise that was thresholded. −∞ once the error has run away.
+    t: float
+    error: float
+
+
 @dataclass(frozen=True)
-class Lasso(Theory):
+class Lasso(StateEvolution[Step]):
     curve: LassoCurve
     stop: Stop
 
-    def predict(self, alpha: float) -> dict[str, Any]:
-        curve, stop = self.curve, self.stop
+    @property
+    def timed(self) -> bool:
+        return True
+
+    def outcome(self, alpha: float, last: Step | None) -> dict[str, Any]:
+        curve = self.curve
         # Below this α even a signal of zeros gains error at every step.
         bounded = alpha > worst_risk(0, curve.level) or alpha >= curve.limit
-        t = end = branches(curve).reached(alpha) if bounded else -math.inf
-        values: dict[str, Any] = {}
-        if stop.traces or stop.max_iterations:
-            path = trace(self.errors(alpha), stop)
-            values = {"mse_trace": path} if stop.traces else {}
-            if stop.max_iterations:
-                before = path[-2] if len(path) > 1 else curve.prior.second_moment
-                t = math.log(alpha / (before + curve.noise)) if path[-1] < math.inf else -math.inf
+        end = branches(curve).reached(alpha) if bounded else -math.inf
+        t = last.t if last else end
         if t == -math.inf:
-            return values | {"mse": math.inf, "stable": 0.0}
+            return {"mse": math.inf, "stable": 0.0}
         error, share = curve.averages(np.exp(-t)) if t < math.inf else (0.0, 0.0)
-        return values | {
+        return {
             "mse": float(error),
             "variance": float(share) * math.exp(-t),
             "gen_mse": float(error) + curve.noise,
@@ -104,20 +108,18 @@ class Lasso(Theory):
         }
 
     def boundaries(self) -> dict[str, float]:
-        budgeted = self.stop.max_iterations
-        return {"alpha_amp": self.transition().theory if budgeted else branches(self.curve).alpha_amp}
+        return {"alpha_amp": self.alpha_amp(branches(self.curve))}
 
-    def transition(self) -> Transition:
-        return _transition(self)
+    def locate(self) -> Transition:
+        return self.within_budget(branches(self.curve))
 
-    def errors(self, alpha: float) -> Iterator[float]:
+    def error(self, step: Step) -> float:
+        return step.error
+
+    def steps(self, alpha: float) -> Iterator[Step]:
         error = self.curve.prior.second_moment
         while error < 1e30 * self.curve.prior.second_moment:
-            error = self.curve.error(math.log(alpha / (error + self.curve.noise)))
-            yield error
-        yield math.inf
-
-
-@lru_cache(maxsize=1024)
-def _transition(theory: Lasso) -> Transition:
-    return budget_transition(branches(theory.curve), theory.errors, theory.stop)
+            t = math.log(alpha / (error + self.curve.noise))
+            error = self.curve.error(t)
+            yield Step(t, error)
+        yield Step(-math.inf, math.inf)

@@ -12,51 +12,41 @@ from scipy.interpolate import BSpline, make_interp_spline
 from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Transition
 from ampsweep.models.branches import branches
-from ampsweep.models.evolution import Stop, budget_transition, trace
-from ampsweep.models.glm.theory.base import Theory
-from ampsweep.models.glm.theory.curve import BayesCurve
+from ampsweep.models.evolution import Stop
+from ampsweep.models.glm.theory.curve import BayesCurve, matched_errors
+from ampsweep.models.theory import StateEvolution
 
 
 @dataclass(frozen=True)
-class Matched(Theory):
+class Matched(StateEvolution[float]):
     curve: BayesCurve
     stop: Stop
 
-    def predict(self, alpha: float) -> dict[str, Any]:
-        curve, stop = self.curve, self.stop
-        values: dict[str, Any] = {}
-        # From a symmetric start the time to leave grows with N, so no trace or budget is predicted.
-        if curve.symmetric and stop.max_iterations:
-            return {}
-        if not curve.symmetric and (stop.traces or stop.max_iterations):
-            path = trace(self.errors(alpha), stop)
-            values = {"mse_trace": path} if stop.traces else {}
-        if stop.max_iterations:
-            overlap, error = max(curve.prior.second_moment - path[-1], 0.0), float(path[-1])
-        else:
-            overlap, error = curve.state(branches(curve).reached(alpha))
-        return values | {
-            "mse": error,
-            "variance": error,
-            "gen_error": float(curve.channel.gen_error(overlap, error)),
-            "gen_mse": float(curve.channel.gen_mse(overlap, error)),
-            # On the Nishimori line the replicon is the slope of state evolution, below 1 where it stops.
-            "stable": 1.0,
-        }
+    @property
+    def timed(self) -> bool:
+        return not self.curve.symmetric
+
+    def outcome(self, alpha: float, last: float | None) -> dict[str, Any]:
+        curve = self.curve
+        if last is None:
+            return matched_errors(curve.channel, *curve.state(branches(curve).reached(alpha)))
+        return matched_errors(curve.channel, max(curve.prior.second_moment - last, 0.0), last)
 
     def boundaries(self) -> dict[str, float]:
         found = branches(self.curve)
-        budgeted = self.stop.max_iterations and not self.curve.symmetric
         return {
-            "alpha_amp": self.transition().theory if budgeted else found.alpha_amp,
+            "alpha_amp": self.alpha_amp(found),
             "alpha_instability": found.alpha_instability,
             "alpha_naive": self._naive_spinodal(),
         }
 
-    def transition(self) -> Transition:
-        return _transition(self)
+    def locate(self) -> Transition:
+        return self.within_budget(branches(self.curve))
 
-    def errors(self, alpha: float) -> Iterator[float]:
+    def error(self, step: float) -> float:
+        return step
+
+    def steps(self, alpha: float) -> Iterator[float]:
         """m̂' = α G(mmse(m̂)), which on the curve reads t' = t + ln α − ln α(t)."""
         prior, channel = self.curve.prior, self.curve.channel
         table = _table(self.curve)
@@ -77,11 +67,6 @@ class Matched(Theory):
         return (
             branches(replace(self.curve, channel=Linear())).alpha_amp / share if 0 < share < 1 else math.nan
         )
-
-
-@lru_cache(maxsize=1024)
-def _transition(theory: Matched) -> Transition:
-    return budget_transition(branches(theory.curve), theory.errors, theory.stop)
 
 
 @lru_cache(maxsize=64)

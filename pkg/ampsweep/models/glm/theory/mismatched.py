@@ -1,20 +1,20 @@
 """What is predicted for a student whose prior or channel is not the teacher's."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice, tee
 from typing import Any
 
 from ampsweep.channels.base import Channel
 from ampsweep.core.protocol import Transition
 from ampsweep.models.branches import Branches, branches
-from ampsweep.models.evolution import Stop, budget_transition, trace
-from ampsweep.models.glm.theory.base import Theory
-from ampsweep.models.glm.theory.mismatched_curve import FAR, MismatchedCurve
+from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.matched import Matched
-from ampsweep.models.glm.theory.recursion import EXACT, Estimate, Recursion
+from ampsweep.models.glm.theory.mismatched_curve import FAR, MismatchedCurve
+from ampsweep.models.glm.theory.recursion import NEGLIGIBLE, Estimate, Recursion
+from ampsweep.models.theory import StateEvolution, Theory
 from ampsweep.priors.base import Prior
 
 
@@ -27,36 +27,37 @@ def gamp_theory(
 
 
 @dataclass(frozen=True)
-class Mismatched(Theory):
+class Mismatched(StateEvolution[Estimate]):
     recursion: Recursion
     stop: Stop
 
+    @property
+    def timed(self) -> bool:
+        return not self.recursion.symmetric
+
+    def steps(self, alpha: float) -> Iterator[Estimate]:
+        return self.recursion.steps(alpha)
+
+    def error(self, step: Estimate) -> float:
+        return step.error
+
     def predict(self, alpha: float) -> dict[str, Any]:
         try:
-            return self._predict(alpha)
+            return super().predict(alpha)
         except FloatingPointError:
             return {}
 
-    def _predict(self, alpha: float) -> dict[str, Any]:
-        recursion, stop = self.recursion, self.stop
-        values: dict[str, Any] = {}
-        if recursion.symmetric and stop.max_iterations:
-            return {}
-        if not recursion.symmetric and (stop.traces or stop.max_iterations):
-            steps, again = tee(recursion.steps(alpha))
-            path = trace((step.error for step in steps), stop)
-            values = {"mse_trace": path} if stop.traces else {}
-        at = end = _settled(recursion, alpha)
-        if stop.max_iterations:
-            *_, at = islice(again, len(path))
+    def outcome(self, alpha: float, last: Estimate | None) -> dict[str, Any]:
+        recursion, end = self.recursion, _settled(self.recursion, alpha)
+        at = last or end
         if at.error == math.inf:
-            return values | {"mse": math.inf, "stable": 0.0}
-        exact = at.error <= EXACT * recursion.teacher.prior.second_moment
+            return {"mse": math.inf, "stable": 0.0}
+        exact = at.error <= NEGLIGIBLE * recursion.teacher.prior.second_moment
         if exact:
             at = at._replace(error=0.0, claimed=0.0, slope=1.0, unexplained=0.0)
         channel = recursion.teacher.channel
         new_row = (at.power, at.unexplained, at.slope, recursion.student.channel, at.claimed)
-        return values | {
+        return {
             "mse": at.error,
             "variance": at.claimed,
             "gen_error": float(channel.gen_error(*new_row)),
@@ -66,33 +67,38 @@ class Mismatched(Theory):
 
     def boundaries(self) -> dict[str, float]:
         found = _branches(self.recursion)
-        if found is None:
-            return {}
-        budgeted = self.stop.max_iterations and not self.recursion.symmetric
-        return {"alpha_amp": self.transition().theory if budgeted else found.alpha_amp}
+        return {"alpha_amp": self.alpha_amp(found)} if found else {}
 
-    def transition(self) -> Transition:
-        return _transition(self)
+    def locate(self) -> Transition:
+        found = _branches(self.recursion) if self.timed or not self.stop.max_iterations else None
+        if found is None:
+            return self._unlocated()
+        own, matched = self.within_budget(found), self._unlocated().kind
+        # Leaving zero overlap slows the finite-size law for any student.
+        slowed = own.kind == "spinodal" and matched in ("escape", "instability")
+        return replace(own, kind=matched) if slowed else own
+
+    def _unlocated(self) -> Transition:
+        """The kind of transition that a matched student has, with nothing to compare it to."""
+        matched = branches(self.recursion.teacher).transition(self.stop.target_mse)
+        return replace(matched, theory=math.nan, status=None)
+
+
+@dataclass(frozen=True)
+class Unlocated(Mismatched):
+    """The errors are predicted, but the fixed points are not traced, so no threshold is."""
+
+    def boundaries(self) -> dict[str, float]:
+        return {}
+
+    def locate(self) -> Transition:
+        return self._unlocated()
 
 
 @lru_cache(maxsize=4096)
 def _settled(recursion: Recursion, alpha: float) -> Estimate:
     """Shared by the points of a study that differ only in size, sampler or budget."""
     return recursion.settle(alpha)
-
-
-@lru_cache(maxsize=256)
-def _transition(theory: Mismatched) -> Transition:
-    recursion = theory.recursion
-    found = None if recursion.symmetric and theory.stop.max_iterations else _branches(recursion)
-    matched = branches(recursion.teacher).transition(theory.stop.target_mse)
-    if found is None:
-        # Look for the kind of transition that a matched student has, with nothing to compare it to.
-        return replace(matched, theory=math.nan, status=None)
-    own = budget_transition(found, recursion.errors, theory.stop)
-    # Leaving zero overlap slows the finite-size law for any student.
-    slowed = own.kind == "spinodal" and matched.kind in ("escape", "instability")
-    return replace(own, kind=matched.kind) if slowed else own
 
 
 @lru_cache(maxsize=256)

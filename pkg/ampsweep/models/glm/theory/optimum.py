@@ -7,7 +7,8 @@ from scipy.special import logit
 
 from ampsweep.channels.base import Channel
 from ampsweep.models.branches import branches
-from ampsweep.models.glm.theory.curve import BayesCurve
+from ampsweep.models.glm.theory.curve import BayesCurve, matched_errors
+from ampsweep.models.theory import as_optimum
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
 
@@ -22,10 +23,7 @@ class Optimum:
         curve, found = self.curve, branches(self.curve)
         t = found.optimal(alpha)
         overlap, error = curve.state(t)
-        values = {
-            "mmse": error,
-            "gen_error_bayes": float(curve.channel.gen_error(overlap, error)),
-            "gen_mse_bayes": float(curve.channel.gen_mse(overlap, error)),
+        values = as_optimum(matched_errors(curve.channel, overlap, error)) | {
             "free_entropy": curve.free_entropy(t, alpha),
             "phase": found.phase(alpha),
         }

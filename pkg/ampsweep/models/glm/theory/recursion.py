@@ -18,9 +18,9 @@ from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.numerics.jit import Array
 
 # An error below this share of E x² is exact recovery.
-EXACT = 1e-16
-# With an even channel the textbook's V and Σ overcorrect each other. A lag in V moves no fixed point.
-LAG = 0.8
+NEGLIGIBLE = 1e-16
+# With an even channel the textbook's V and Σ overcorrect each other. Damping V moves no fixed point.
+VARIANCE_DAMPING = 0.8
 
 
 class Estimate(NamedTuple):
@@ -107,19 +107,16 @@ class Recursion:
             field, claimed = self.observe(at), at.claimed
             at = self.denoise(field.gain, field.true / alpha, field.claimed / alpha)
             if self.symmetric:
-                at = at._replace(claimed=at.claimed + LAG * (claimed - at.claimed))
+                at = at._replace(claimed=at.claimed + VARIANCE_DAMPING * (claimed - at.claimed))
             yield at._replace(replicon=alpha * field.spread * at.spread)
         yield at._replace(error=math.inf, replicon=math.inf)
-
-    def errors(self, alpha: float) -> Iterator[float]:
-        return (at.error for at in self.steps(alpha))
 
     def settle(self, alpha: float, enough: float = 0.0) -> Estimate:
         """The fixed point that the recursion reaches, or its first step with an error below `enough`."""
         scale = self.teacher.prior.second_moment
         previous, move, swings = np.full(3, math.nan), np.zeros(3), 0
         for at in islice(self.steps(alpha), LONGEST):
-            if not max(enough, EXACT * scale) < at.error < math.inf:
+            if not max(enough, NEGLIGIBLE * scale) < at.error < math.inf:
                 return at
             # The overlap is watched too: it can grow from a symmetric start while the errors stand still.
             state = np.array([at.error, at.claimed, abs(at.slope) * at.power])

@@ -1,30 +1,19 @@
 """State evolution of VAMP (Rangan, Schniter and Fletcher, arXiv:1610.03082), step by step as it runs."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
-
-import numpy as np
+from dataclasses import dataclass
 
 from ampsweep.channels.base import Channel
 from ampsweep.channels.linear import Linear
-from ampsweep.core.protocol import Transition
 from ampsweep.ensembles.base import Ensemble
-from ampsweep.models.branches import branches
 from ampsweep.models.evolution import Stop
-from ampsweep.models.glm.theory.base import NoTheory, Theory
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.invariant import InvariantCurve
 from ampsweep.models.glm.theory.matched import Matched
-from ampsweep.models.glm.theory.mismatched import Mismatched
-from ampsweep.models.glm.theory.recursion import Estimate, Recursion
+from ampsweep.models.glm.theory.mismatched import Mismatched, Unlocated
+from ampsweep.models.glm.theory.vamp_recursion import SHARPEST, VampRecursion
+from ampsweep.models.theory import NoTheory, Theory
 from ampsweep.priors.base import Prior
-from ampsweep.spectra.gram import Gram
-
-# The algorithm caps the variance of the prior's message at this multiple of E x², and then has no theory.
-WIDEST = 100.0
-_TINY = 1e-60
 
 
 def vamp_theory(
@@ -57,116 +46,20 @@ class MatchedVamp(Matched):
         # A wide spectrum makes zero overlap unstable at every α, and the curve then starts at the origin.
         return found | {"alpha_instability": 0.0} if found["alpha_instability"] < 1e-4 else found
 
-    def errors(self, alpha: float) -> Iterator[float]:
+    def steps(self, alpha: float) -> Iterator[float]:
         prior, channel, gram = self.curve.prior, self.curve.channel, self.curve.spectrum(alpha)
-        from_prior = to_channel = max(prior.variance, _TINY)
+        from_prior = to_channel = max(prior.variance, SHARPEST)
         while True:
             if isinstance(channel, Linear):
                 from_channel = channel.noise
             else:
                 precision = float(channel.fisher(max(prior.second_moment - to_channel, 0), to_channel))
                 from_channel = max(1 / precision - to_channel, 0)
-            sigma = max(from_prior * gram.to_prior(from_channel / from_prior), _TINY)
+            sigma = max(from_prior * gram.to_prior(from_channel / from_prior), SHARPEST)
             error = float(prior.mmse(1 / sigma))
             yield error
             rest = max(1 - error / sigma, sigma / (sigma + prior.variance))
-            from_prior = max(error / rest, _TINY)
-            to_channel = max(from_prior * gram.to_channel(max(from_channel / from_prior, _TINY))[0], _TINY)
-
-
-class Message(NamedTuple):
-    """Its mean is `gain` times the truth plus a part of variance `noise`. It claims `claimed`."""
-
-    gain: float
-    noise: float
-    claimed: float
-    # By how much the sender multiplies the variance of a small perturbation.
-    response: float = 0.0
-
-
-@dataclass(frozen=True)
-class VampRecursion(Recursion):
-    """The two scalar halves are those of GAMP. Their Onsager terms are taken off by Stein's lemma."""
-
-    teacher: InvariantCurve
-
-    def steps(self, alpha: float) -> Iterator[Estimate]:
-        gram, scale = self.teacher.spectrum(alpha), self.teacher.prior.second_moment
-        at = self.start()
-        x = to_channel = Message(*self._regress(at), at.claimed)
-        while at.error < 1e12 * scale:
-            z = self._from_channel(to_channel)
-            to_prior, (xx, xz) = self._to_prior(gram, x, z)
-            at = self.denoise(to_prior.gain, to_prior.noise / to_prior.gain**2, to_prior.claimed)
-            x = self._from_prior(at, to_prior)
-            to_channel, (zx, zz) = self._to_channel(gram, x, z)
-            # The growth of a perturbation that passes round both loops.
-            growth = np.array([[xx, xz], [zx, zz]]) * [x.response, z.response]
-            yield at._replace(replicon=float(np.abs(np.linalg.eigvals(growth)).max()))
-        yield at._replace(error=math.inf)
-
-    def _regress(self, at: Estimate) -> tuple[float, float]:
-        """The estimate as a multiple of the truth, and the variance of the rest."""
-        scale = self.teacher.prior.second_moment
-        return at.slope * at.power / scale, at.power * at.unexplained / scale
-
-    def _from_prior(self, at: Estimate, field: Message) -> Message:
-        onsager = at.claimed / field.claimed
-        rest, (gain, noise) = 1 - onsager, self._regress(at)
-        if not at.claimed < rest * WIDEST * self.student.prior.second_moment:
-            raise FloatingPointError("the prior's message has no finite variance")
-        return Message(
-            (gain - onsager * field.gain) / rest,
-            max(noise - onsager**2 * field.noise, 0) / rest**2,
-            max(at.claimed / rest, _TINY),
-            (at.spread / field.claimed**2 - onsager**2) / rest**2,
-        )
-
-    def _from_channel(self, omega: Message) -> Message:
-        teacher, student = self.teacher.channel, self.student.channel
-        if isinstance(teacher, Linear) and isinstance(student, Linear):
-            return Message(1.0, teacher.noise, student.noise)
-        scale = self.teacher.prior.second_moment
-        power = omega.gain**2 * scale + omega.noise
-        slope, unexplained = (
-            (omega.gain * scale / power, omega.noise * scale / power) if power else (1, scale)
-        )
-        field = self.observe(Estimate(math.nan, omega.claimed, power, slope, unexplained))
-        noise = field.true * field.gain**2 - (field.gain - omega.gain) ** 2 * scale - omega.noise
-        claimed = max(field.claimed - omega.claimed, 0)
-        return Message(field.gain, max(noise, 0), claimed, field.spread * field.claimed**2 - 1)
-
-    def _to_prior(self, gram: Gram, x: Message, z: Message) -> tuple[Message, tuple[float, float]]:
-        """Also the shares of the two incoming noises that are passed on."""
-        ridge = z.claimed / x.claimed
-        inverse = 1 / (gram.values + ridge) / gram.sums(ridge)[0]
-        of_x = 1 - gram.rank + float(gram.weights @ (1 - gram.values * inverse) ** 2)
-        of_z = float(gram.weights @ (gram.values * inverse**2))
-        noise = of_x * ((z.gain - x.gain) ** 2 * self.teacher.prior.second_moment + x.noise) + of_z * z.noise
-        return Message(z.gain, max(noise, _TINY), max(x.claimed * gram.to_prior(ridge), _TINY)), (of_x, of_z)
-
-    def _to_channel(self, gram: Gram, x: Message, z: Message) -> tuple[Message, tuple[float, float]]:
-        ridge = max(z.claimed / x.claimed, _TINY)
-        # Along each left singular vector ω = h Fx + (1 − h) z in the two incoming means, and h averages to 1.
-        values, weights = np.r_[0, gram.values], np.r_[gram.alpha - gram.rank, gram.weights] / gram.alpha
-        h = ridge / (values + ridge)
-        h /= weights @ h
-        kept = gram.to_channel(ridge)[0]
-        of_x, of_z = weights @ (values * h**2), weights @ (1 - h) ** 2
-        lag = (
-            (x.gain - z.gain) ** 2 * self.teacher.prior.second_moment * (weights @ (values * (h - kept) ** 2))
-        )
-        noise = lag + of_x * x.noise + of_z * z.noise
-        return Message(z.gain + kept * (x.gain - z.gain), noise, x.claimed * kept), (of_x, of_z)
-
-
-@dataclass(frozen=True)
-class Unlocated(Mismatched):
-    """The errors are predicted, but the fixed points are not traced, so no threshold is."""
-
-    def boundaries(self) -> dict[str, float]:
-        return {}
-
-    def transition(self) -> Transition:
-        matched = branches(self.recursion.teacher).transition(self.stop.target_mse)
-        return replace(matched, theory=math.nan, status=None)
+            from_prior = max(error / rest, SHARPEST)
+            to_channel = max(
+                from_prior * gram.to_channel(max(from_channel / from_prior, SHARPEST))[0], SHARPEST
+            )

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ampsweep.models.branches import FixedPoints
+from ampsweep.models.glm.theory.curve import recovery_limit
 from ampsweep.models.multilayer.stack import Stack
 from ampsweep.models.multilayer.theory import recursion
 from ampsweep.models.multilayer.theory.recursion import SHARPEST, Beliefs
@@ -24,13 +25,15 @@ from ampsweep.numerics.jit import Array
 _FIRST, _LAST, _EXACT = -16.0, 30.0, 1e-20
 
 
-class Point(NamedTuple):
+class Levels(NamedTuple):
+    """A fixed point, with an entry for each level."""
+
     m_hat: Array
     overlap: Array
     error: Array
 
 
-class Curve:
+class StackCurve:
     """The pieces, joined up so that one path finds them all.
 
     Past `_LAST` a message stops getting sharper, and widens the layer that it enters instead. That solves
@@ -56,9 +59,9 @@ class Curve:
         u = self.path(t)
         return recursion.information(self.stack, np.exp(u) / self._unit, self._beliefs(*u))
 
-    def _at(self, t: float) -> Point:
+    def _at(self, t: float) -> Levels:
         u = self.path(t)
-        return Point(np.exp(u) / self._unit, *self._beliefs(*u)[:2])
+        return Levels(np.exp(u) / self._unit, *self._beliefs(*u)[:2])
 
     def _evaluate(self, *u: float) -> Beliefs:
         return recursion.beliefs(self.stack, np.exp(u - _widening(np.array(u))) / self._unit)
@@ -85,7 +88,7 @@ def _widening(u: Array) -> Array:
 class Piece(FixedPoints):
     """The stretch of `curve` with the nodes `t`. Beyond them everything follows power laws."""
 
-    curve: Curve
+    curve: StackCurve
     t: Array
 
     @property
@@ -102,12 +105,9 @@ class Piece(FixedPoints):
             # A discrete input behind a jump is pinned by any message, as the binary perceptron is.
             if level.channel.divergence == 0.5 and error < SHARPEST * level.power:
                 return 0.0
-        channel, freedom = levels[0].channel, self._freedom(end)
-        if freedom > 0:
-            return freedom / channel.exact_share if channel.exact_share else math.inf
-        return 0.0 if channel.divergence > 0 else math.inf
+        return recovery_limit(self._freedom(end), levels[0].channel)
 
-    def _freedom(self, end: Point) -> float:
+    def _freedom(self, end: Levels) -> float:
         """The limit of the signal's m̂·V, counted exactly. The curve only tells which count applies."""
         stack = self.curve.stack
         freedom = stack.prior.continuous_weight
@@ -133,19 +133,19 @@ class Piece(FixedPoints):
     def error(self, t: float) -> float:
         return float(self.point(t).error[0])
 
-    def point(self, t: float) -> Point:
+    def point(self, t: float) -> Levels:
         curve, power = self.curve, self.curve.power
         if self.t[0] <= t <= self.t[-1]:
             return curve.at(t)
         if t == -math.inf:
-            return Point(0 * power, 0 * power, power)
+            return Levels(0 * power, 0 * power, power)
         near, far = self.t[:2] if t < self.t[0] else self.t[:-3:-1]
         end, before = (np.log(np.maximum(curve.at(node), 1e-300)) for node in (near, far))
         if t < math.inf:
-            return Point(*np.exp(np.minimum(end + (end - before) * (t - near) / (near - far), 700)))
+            return Levels(*np.exp(np.minimum(end + (end - before) * (t - near) / (near - far), 700)))
         # A level whose error has stopped falling stays unknown, although the signal is exact.
         error = np.where((end[2] < before[2] - 0.01) | (end[2] < np.log(_EXACT * power)), 0, np.exp(end[2]))
-        return Point(math.inf * power, power - error, error)
+        return Levels(math.inf * power, power - error, error)
 
     def free_entropy(self, t: float, alpha: float) -> float:
         """m̂V/2 − I + αΦ_out, as for one layer."""
@@ -166,7 +166,7 @@ class Piece(FixedPoints):
 
 @lru_cache(maxsize=256)
 def pieces(stack: Stack) -> tuple[Piece, ...]:
-    curve = Curve(stack)
+    curve = StackCurve(stack)
     nodes = zip(curve.path.t, map(curve.real, curve.path.points), strict=True)
     runs = [np.array([t for t, _ in run]) for real, run in groupby(nodes, lambda node: node[1]) if real]
     found = [Piece(curve, runs[0])]

@@ -1,9 +1,6 @@
 """What the theory of a generalised linear model predicts."""
 
-from abc import ABC, abstractmethod
-from typing import Any
-
-from ampsweep.core.protocol import ITERATION, Axis, Transition, Variable
+from ampsweep.core.protocol import ITERATION, Axis, Variable
 
 LANDSCAPE = Axis("landscape_point", "point of the landscape")
 
@@ -26,30 +23,3 @@ PREDICTED = {
     "alpha_instability": Variable("instability at zero overlap"),
     "alpha_naive": Variable("naive spinodal"),
 }
-
-
-class Theory(ABC):
-    """One algorithm's state evolution. Whatever its methods leave out has no prediction."""
-
-    @abstractmethod
-    def predict(self, alpha: float) -> dict[str, Any]:
-        """Where the algorithm ends at `alpha`."""
-
-    @abstractmethod
-    def boundaries(self) -> dict[str, float]:
-        """The values of α at which its behaviour changes."""
-
-    @abstractmethod
-    def transition(self) -> Transition:
-        """What a sweep along α finds."""
-
-
-class NoTheory(Theory):
-    def predict(self, alpha: float) -> dict[str, Any]:
-        return {}
-
-    def boundaries(self) -> dict[str, float]:
-        return {}
-
-    def transition(self) -> Transition:
-        return Transition("none", status=None)
