@@ -1,1 +1,1 @@
-"""Speed, memory and calibration. Run a module from the top of a checkout: `python -m benchmarks.sensing`."""
+"""Speed, memory and calibration. Run a module from the top of a checkout: `python -m benchmarks.speed`."""

@@ -8,8 +8,6 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-import ampsweep
-
 
 def seconds(action: Callable[[], object], repeats: int = 1) -> float:
     """The least wall time of `action` on one thread."""
@@ -22,12 +20,6 @@ def seconds(action: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def seconds_per_run(seeds: int, **keys: Any) -> float:
-    """The mean time of a run through `simulate`, drawing the instance included, compilation not."""
-    ampsweep.simulate(**keys, seeds=1, root_seed=1)
-    return seconds(lambda: ampsweep.simulate(**keys, seeds=seeds)) / seeds
-
-
 def peak_gigabytes(**keys: Any) -> float:
     """The peak resident memory of a new process that simulates one run."""
     code = (
@@ -37,12 +29,18 @@ def peak_gigabytes(**keys: Any) -> float:
     return int(subprocess.check_output([sys.executable, "-c", code])) * 1024 / 1e9
 
 
+def shown(cell: object) -> str:
+    """Three digits of a float, and nothing for None."""
+    if isinstance(cell, float):
+        return f"{float(f'{cell:.3g}'):,g}"
+    return "" if cell is None else str(cell)
+
+
 def table(*columns: str) -> Callable[..., None]:
     """Print the head of a Markdown table, and return the function that prints a row."""
 
     def row(*cells: object) -> None:
-        texts = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
-        print("|", " | ".join(texts), "|", flush=True)
+        print("|", " | ".join(map(shown, cells)), "|", flush=True)
 
     print()
     row(*columns)

@@ -1,4 +1,4 @@
-"""One threshold and a whole phase diagram in theory, each from an empty cache."""
+"""The time that theory takes, from an empty cache: `python -m benchmarks.theory`."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ THRESHOLDS = [
 ]
 
 
-def main() -> None:
+def thresholds() -> None:
     # Every call gets a ρ of its own, so that none is answered from the cache.
     rng = np.random.default_rng(0)
     row = table("model", "alpha_amp, ms", "target, ms", "then alpha_it and the other lines, ms")
@@ -36,6 +36,9 @@ def main() -> None:
         first, rest = 1e3 * np.median(times[1:], axis=0)
         row(", ".join(f"{name} {value}" for name, value in keys.items()), first, 50, rest)
 
+
+def phase_diagrams() -> None:
+    rng = np.random.default_rng(1)
     ampsweep.predict(rho=0.5)
     row = table("phase diagram, 100 values of ρ", "all lines through `predict`, s", "target, s")
     for channel in ("linear", "abs", "relu"):
@@ -43,5 +46,28 @@ def main() -> None:
         row(channel, seconds(lambda channel=channel, rho=rho: ampsweep.predict(channel=channel, rho=rho)), 5)
 
 
+def committee() -> None:
+    row = table("committee, K = 2, 50 values of α", "seconds", "target")
+    for prior in ("gaussian", "rademacher"):
+        # The first call also loads the compiled kernels, so it goes to another model.
+        ampsweep.predict(model="committee", K=1, prior=prior, alpha=1)
+        keys = {"model": "committee", "K": 2, "prior": prior, "alpha": np.linspace(0.08, 4, 50).tolist()}
+        row(prior, seconds(lambda keys=keys: ampsweep.predict(**keys)), 5)
+
+
+def multilayer() -> None:
+    row = table("layers, 50 values of α, with thresholds", "seconds")
+    model = {"model": "multilayer", "prior": "gaussian", "noise": 0.01}
+    ampsweep.predict(**model, layer1_channel="relu", layer1_ratio=4, alpha=1)
+    for channels in (["relu"], ["sign"], ["relu"] * 3):
+        keys = model | {"alpha": np.linspace(0.02, 1, 50).tolist()}
+        for k, channel in enumerate(channels, 1):
+            keys |= {f"layer{k}_channel": channel, f"layer{k}_ratio": 2}
+        row(", ".join(channels), seconds(lambda keys=keys: ampsweep.predict(**keys)))
+
+
 if __name__ == "__main__":
-    main()
+    thresholds()
+    phase_diagrams()
+    committee()
+    multilayer()

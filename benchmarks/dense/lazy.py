@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from benchmarks.dense.script import Array
+
 
 class Side:
-    def __init__(self, length, other, room):
+    def __init__(self, length: int, other: int, room: int) -> None:
         self.directions, self.images = np.empty((room, length), "f4"), np.empty((room, other), "f4")
         self.size, self.asked, self.answered = 0, np.zeros(length), np.zeros(other)
 
@@ -14,17 +16,17 @@ class PlainLazy:
 
     __array_ufunc__ = None
 
-    def __init__(self, rng, m, n, room=512):
+    def __init__(self, rng: np.random.Generator, m: int, n: int, room: int = 512) -> None:
         self.rng, self.scale = rng, np.float32(n**-0.5)
         self.right, self.left = Side(n, m, room), Side(m, n, room)
 
-    def __matmul__(self, x):
+    def __matmul__(self, x: Array) -> Array:
         return self.product(x, self.right, self.left)
 
-    def __rmatmul__(self, y):
+    def __rmatmul__(self, y: Array) -> Array:
         return self.product(y, self.left, self.right)
 
-    def product(self, vector, own, other):
+    def product(self, vector: Array, own: Side, other: Side) -> Array:
         k, rest = own.size, (vector - own.asked).astype("f4")
         known, weights, length = own.directions[:k], np.zeros(k + 1, "f4"), np.linalg.norm(rest)
         while length:

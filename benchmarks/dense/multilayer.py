@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.special import expit, log_ndtr
 
-from benchmarks.dense.gamp import gaussian_matrix
+from benchmarks.dense.matrices import gaussian
+from benchmarks.dense.script import Array, Instance, Keys, Steps, Stopwatch, follow, mean_square, shape
 
 
-def relu_layer(R, sigma, omega, V):
+def relu_layer(R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float, Array, float]:
     """For z ~ N(ω, V) and R ~ N(max(z, 0), Σ): g, the mean of its derivative, and the output's moments."""
     centre, spread = (omega * sigma + R * V) / (V + sigma), V * sigma / (V + sigma)
     up, down = centre / np.sqrt(spread), -omega / np.sqrt(V)
@@ -25,27 +26,28 @@ def relu_layer(R, sigma, omega, V):
     return (z - omega) / V, (z_variance.mean() / V - 1) / V, positive * high, x_variance.mean()
 
 
-def run(n, alpha, ratio, seed, limit=300):
-    """The error and the iterations of one run, to an error of 1e-8."""
-    rng, m, k = np.random.default_rng(seed), round(alpha * n), round(n / ratio)
-    F, W = gaussian_matrix(rng, m, n), gaussian_matrix(rng, n, k)
+def prepare(keys: Keys, rng: np.random.Generator, watch: Stopwatch) -> Instance:
+    (m, n), k = shape(keys), round(keys["N"] / keys["layer1_ratio"])
+    F, W = gaussian(rng, m, n), gaussian(rng, n, k)
     x = np.maximum(W @ rng.standard_normal(k), 0)
     y = F @ x
-    a, V, g, onsager = np.full(n, (2 * np.pi) ** -0.5), 0.5 - 0.5 / np.pi, np.zeros(m), 0.0
-    u, U, omega = np.zeros(k), 1.0, np.zeros(n)
-    for iteration in range(1, limit + 1):  # noqa: B007
-        g = (y - F @ a + onsager * g) / V
-        curvature, power = alpha / V, g @ g / n
-        R, sigma = a + g @ F / curvature, power / curvature**2
 
-        h, slope, _, _ = relu_layer(R, sigma, omega, U)
-        inner_curvature, inner_power = -ratio * slope, h @ h / k
-        noise = inner_power / inner_curvature**2
-        u, U = (u + h @ W / inner_curvature) / (1 + noise), noise / (1 + noise)
-        omega = W @ u - U * inner_curvature / inner_power * h
+    def steps() -> Steps:
+        a, V, g, onsager = np.full(n, (2 * np.pi) ** -0.5), 0.5 - 0.5 / np.pi, np.zeros(m), 0.0
+        u, U, omega = np.zeros(k), 1.0, np.zeros(n)
+        while True:
+            g = (y - F @ a + onsager * g) / V
+            curvature, power = m / n / V, g @ g / n
+            R, sigma = a + g @ F / curvature, power / curvature**2
 
-        _, _, a, V = relu_layer(R, sigma, omega, U)
-        onsager, error = V * curvature / power, np.mean((a - x) ** 2)
-        if error < 1e-8:
-            break
-    return error, iteration
+            h, slope, _, _ = relu_layer(R, sigma, omega, U)
+            inner_curvature, inner_power = -n / k * slope, h @ h / k
+            noise = inner_power / inner_curvature**2
+            u, U = (u + h @ W / inner_curvature) / (1 + noise), noise / (1 + noise)
+            omega = W @ u - U * inner_curvature / inner_power * h
+
+            _, _, a, V = relu_layer(R, sigma, omega, U)
+            onsager = V * curvature / power
+            yield a, V
+
+    return Instance(lambda: follow(steps(), lambda a: mean_square(a - x), keys), 2 * (F.nbytes + W.nbytes))
