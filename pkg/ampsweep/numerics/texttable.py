@@ -73,22 +73,36 @@ def _counts(cells: list[str]) -> bool:
 def _below_header(lines: list[Line], separator: str) -> tuple[list[Line], bool]:
     """The lines of data, and whether a header with an empty corner marks their first column as an index."""
     last = next(_rows(lines[-1:], separator))[1]
-    indexed = False
+    start, header = 0, [""]
     for index, (number, cells) in enumerate(_rows(lines, separator)):
         filled = [cell for cell in cells if cell]
         # pandas numbers its columns unless they have names.
         numbered = index + 1 < len(lines) and (
             _counts(filled) or (not cells[0] and filled in (["0"], ["0", "1"]))
         )
-        title = len(cells) == 1 < len(last) and cells[0][:1].isalpha()
         if numbered and cells[0] and all(re.fullmatch(r"[+-]?\d+", cell) for cell in last):
             raise StudyError(
                 f"line {number} numbers the columns. Delete it or, if it is data, write 1 as 1.0"
             )
-        if not (numbered or title or (filled and all(map(_is_name, filled)))):
-            return lines[index:], indexed
-        indexed = not cells[0] and len(cells) == len(last)
-    raise StudyError("it holds no numbers")
+        if numbered or (filled and all(map(_is_name, filled))) or _is_title(cells, len(last)):
+            start, header = index + 1, cells
+        elif filled and (_is_name(last[0]) or not cells[0][:1].isalpha()):
+            break
+        # Anything else may be a title or a faulty value. It is a title if a header follows.
+    if start == len(lines):
+        raise StudyError("it holds no numbers")
+    if separator != " " and len(last) < len(header) <= lines[-1][1].count(separator) + 1:
+        raise StudyError(f"line {lines[-1][0]} has no value under {header[-1][:40]!r}")
+    return lines[start:], start > 0 and not header[0] and len(header) == len(last)
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    """Text that cannot be a row: one cell above several, or several words above one."""
+    if not cells[0][:1].isalpha():
+        return False
+    if width > 1:
+        return len(cells) == 1
+    return len(re.findall(r"[^\W\d]{2,}", " ".join(cells))) > 2
 
 
 def _numbers(lines: list[Line], separator: str, skip: int) -> Array:
@@ -105,7 +119,8 @@ def _numbers(lines: list[Line], separator: str, skip: int) -> Array:
         except ValueError:
             column = skip + next(i for i, value in enumerate(values) if not _is_number(value))
             fault = f"{cells[column][:40]!r} is not a number" if cells[column] else "the value is missing"
-            raise StudyError(f"line {number}, column {column + 1}: {fault}") from None
+            hint = "" if table else ". If this line is no data, delete it or start it with #"
+            raise StudyError(f"line {number}, column {column + 1}: {fault}{hint}") from None
     return np.array(table)
 
 

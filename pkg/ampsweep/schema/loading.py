@@ -1,5 +1,7 @@
 """Reads a study's YAML. Every value stays text, and the key that takes it converts it."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,10 @@ class _Loader(yaml.BaseLoader):
     """Refuses nesting while it parses, so that no file can expand or recurse without bound."""
 
     depth = 0
+
+    def peek(self, index: int = 0) -> str:
+        """Text that is copied from a web page has no-break spaces, which look like any other."""
+        return super().peek(index).replace("\N{NO-BREAK SPACE}", " ")
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.depth >= 2 and self.check_event(yaml.CollectionStartEvent):
@@ -41,7 +47,8 @@ def parse(content: bytes | str, source: str) -> dict[str, Any]:
     try:
         root = yaml.compose(content, _Loader)
     except yaml.YAMLError as error:
-        raise StudyError(f"{source} is not valid YAML: {error}") from None
+        cause = re.sub(r'in "<\w+ string>", ', "at ", str(error))
+        raise StudyError(f"{source} is not valid YAML: {cause}") from None
     if not isinstance(root, yaml.MappingNode):
         raise StudyError(f"{source} must hold `key: value` lines, with a space after each colon")
     if sum(len(node.value) for _, node in root.value if isinstance(node, yaml.CollectionNode)) > MAX_VALUES:
@@ -67,7 +74,9 @@ def _plain(node: yaml.Node, depth: int) -> Any:
     if depth >= 2:  # Reached through an alias.
         raise _nested(node.start_mark)
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, depth + 1) for item in node.value]
+        items = [_plain(item, depth + 1) for item in node.value]
+        _refuse_commas_in_numbers(node)
+        return items
     mapping = {}
     for key, value in node.value:
         name = str(_plain(key, depth=2))
@@ -75,6 +84,19 @@ def _plain(node: yaml.Node, depth: int) -> Any:
             raise StudyError(f"`{name}` is given twice, the second time on line {key.start_mark.line + 1}")
         mapping[name] = _plain(value, depth + 1)
     return mapping
+
+
+def _refuse_commas_in_numbers(node: yaml.SequenceNode) -> None:
+    """YAML reads [1,500, 2,500] as four values. A space after only some of the commas gives that away."""
+    tight = [(a, b) for a, b in pairwise(node.value) if b.start_mark.index - a.end_mark.index == 1]
+    if len(tight) == len(node.value) - 1:
+        return
+    for a, b in tight:
+        if re.fullmatch(r"[+-]?(\d{1,2},\d+|\d{3},\d{3})", text := f"{a.value},{b.value}"):
+            raise StudyError(
+                f"line {a.start_mark.line + 1}: {text} could be one number or two. Write numbers with a "
+                "decimal point and no grouping, and put a space after each comma of the list"
+            )
 
 
 def _nested(mark: Any) -> StudyError:

@@ -60,6 +60,11 @@ def expand(name: str, given: Any) -> Any:
     return values
 
 
+def each(expanded: Any) -> tuple[Any, ...]:
+    """The values in what `expand` returns."""
+    return expanded if isinstance(expanded, tuple) else (expanded,)
+
+
 def validated(schema: type[BaseModel], given: Mapping[str, Any], within: str = "") -> Any:
     """`given` as a pydantic model, or an error that names the key."""
     try:

@@ -68,6 +68,8 @@ def test_text_as_people_save_it(tmp_path, text):
         ("NA,2.5\n3,4\n", "'NA' is not a number"),
         ("#N/A,2.5\n3,4\n", "'#N/A' is not a number"),
         ("about 0.5\n1.5\n2.5\n", "'about' is not a number"),
+        ('y\n""\n1.5\n2.5\n', "line 2, column 1: the value is missing. If this line is no data"),
+        ("a,b,c\n1.5,2,\n3,4,\n", "line 3 has no value under 'c'"),
         ("1.5,2\n3,nan\n", r"entry \(2, 2\)"),
         ("1,234;2\n3;4\n", "decimals or thousands"),
         ("1.234,5;2\n3;4\n", "decimals or thousands"),
@@ -116,6 +118,14 @@ def test_a_vector_is_one_row_one_column_or_a_part_of_an_archive(tmp_path):
     (tmp_path / "commas.txt").write_text("0,5\n1,25\n")
     with pytest.raises(StudyError, match="decimal commas"):
         read_vector(tmp_path / "commas.txt")
+
+
+@pytest.mark.parametrize(
+    "head", ['Run 2.1\n""\ny\n', "Eigenvalues of run 2\n", "Sorted values, J = 5, second try\n\n", "y (mV)\n"]
+)
+def test_a_title_above_one_column(tmp_path, head):
+    (tmp_path / "y.csv").write_text(head + "0.5\n-1.25\n2\n")
+    assert read_vector(tmp_path / "y.csv").tolist() == [0.5, -1.25, 2]
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -1,0 +1,36 @@
+"""What a study must meet before anything runs."""
+
+import math
+from collections.abc import Mapping
+
+from ampsweep.analysis.variables import NAMES
+from ampsweep.core.errors import StudyError
+from ampsweep.core.study import Study
+
+MAX_POINTS = 10**6
+MAX_RUNS = 10**9
+
+
+def limit_points(lengths: Mapping[str, int]) -> None:
+    if (points := math.prod(lengths.values())) > MAX_POINTS:
+        shape = " × ".join(f"{length:,} `{name}`" for name, length in lengths.items() if length > 1)
+        raise StudyError(f"the grid has {points:,} points ({shape}), over the limit of {MAX_POINTS:,}")
+
+
+def check(study: Study, theory_only: bool) -> None:
+    limit_points({name: len(values) for name, values in study.axes.items()})
+    reserved = {"seed", "status", "success", "message", "seconds", *study.measured, *study.predicted}
+    coordinates = {name for name, key in study.keys.items() if key.role != "record"}
+    if clashes := (reserved | NAMES) & coordinates:
+        raise StudyError(f"the key `{clashes.pop()}` has the name of a result: rename its component's field")
+    if theory_only:
+        return
+    runs = study.options.max_runs or 0 if study.adaptive else study.count() * study.options.seeds
+    if runs > MAX_RUNS:
+        advice = "lower `max_runs`" if study.adaptive else "lower `seeds` or thin the grid"
+        raise StudyError(f"the study has {runs:,} runs, over the limit of {MAX_RUNS:,}: {advice}")
+    for name in ("N", study.control):
+        if name not in study.open and not study.values(name):
+            raise StudyError(f"the listed components differ in `{name}`: give each its own study")
+    for point in study.extremes():
+        study.model(point).check()
