@@ -11,7 +11,7 @@ from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
 from ampsweep.core.identity import streams
 from ampsweep.core.study import Root
-from ampsweep.couplings.base import Factored
+from ampsweep.couplings.base import Rotated
 from ampsweep.models.ising.iteration import Adaptive, Fixed
 from ampsweep.models.ising.memory import STEPS, memory_terms
 from ampsweep.models.ising.trajectory import follow
@@ -131,7 +131,7 @@ def test_memory_vanishes_as_one_over_n_unless_the_traces_stay(point):
 
 def test_memory_is_the_diagonal_of_the_true_response():
     n, rng = 20, np.random.default_rng(0)
-    iteration = Fixed(Factored.of(0.8 * sk_matrix(n, rng)), 1.0)
+    iteration = Fixed(Rotated.of(0.8 * sk_matrix(n, rng)), 1.0)
     opening = follow(iteration, iteration.start(rng), StopRule(n), STEPS).opening
 
     def outputs(gamma):
@@ -157,7 +157,7 @@ def test_recording_changes_no_result():
 def test_magnetisations_match_exact_enumeration(kind):
     n, h, rng = 16, 0.6, np.random.default_rng(0)
     couplings = 0.3 * sk_matrix(n, rng, diagonal=False)
-    iteration = kind(Factored.of(couplings), h)
+    iteration = kind(Rotated.of(couplings), h)
     gamma = follow(iteration, iteration.start(rng), StopRule(n, floor=1e-30)).gamma
     exact = exact_magnetisation(couplings, np.full(n, h))
     # The spread of Σ_j J_ij² (1 − m_j²) between spins, β² √(2/N), is what one Onsager term leaves out.
@@ -207,3 +207,13 @@ def test_the_store_numbers_lags_from_two():
 def test_bad_keys_are_named(keys, cause):
     with pytest.raises(StudyError, match=cause):
         ampsweep.simulate(model="ising", N=20, seeds=1, **keys)
+
+
+def test_single_precision_follows_the_same_path():
+    point = {"model": "ising", "h": 1, "beta": 1.6, "N": 2000, "seeds": 3, "traces": True}
+    single, double = (ampsweep.simulate(**point, target_step=step) for step in (1e-12, 1e-13))
+    steps = slice(1, int(single.iterations.min()))
+    np.testing.assert_allclose(
+        single.step_trace.sel(iteration=steps), double.step_trace.sel(iteration=steps), 1e-3
+    )
+    assert (single.status == "converged").all() and (single.tap_residual < 1e-5).all()

@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 from scipy.stats import ortho_group
 
 from ampsweep.core.errors import StudyError
-from ampsweep.couplings.base import Factored
+from ampsweep.couplings.base import Rotated
 from ampsweep.models.ising.iteration import Adaptive
 from ampsweep.models.ising.solver import solve_tap
 from ampsweep.models.ising.trajectory import follow
@@ -44,7 +44,7 @@ def test_other_spectra_and_a_field_for_each_spin():
 def test_it_finds_the_fixed_point_of_the_iteration():
     rng = np.random.default_rng(0)
     couplings = 1.2 * sk_matrix(300, rng)
-    iteration = Adaptive(Factored.of(couplings), 1.0)
+    iteration = Adaptive(Rotated.of(couplings), 1.0)
     gamma = follow(iteration, iteration.start(rng), StopRule(300, floor=1e-30)).gamma
     np.testing.assert_allclose(solve_tap(couplings, 1).magnetisation, np.tanh(1 + gamma), atol=1e-12)
 

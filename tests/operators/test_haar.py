@@ -45,10 +45,10 @@ def test_long_vectors_and_nearly_repeated_questions_stay_accurate(dtype):
 
 
 def test_more_products_than_were_reserved(monkeypatch):
-    monkeypatch.setattr("ampsweep.operators.reflectors.reserve", lambda n, dtype, _: np.empty((6, n), dtype))
-    lazy = haar(30, np.random.default_rng(0))
-    matrix = np.array([lazy.forward(axis) for axis in np.eye(30)]).T
-    np.testing.assert_allclose([lazy.adjoint(axis) for axis in np.eye(30)], matrix, atol=1e-14)
+    monkeypatch.setattr("ampsweep.operators.reflectors.RESERVED_BYTES", 0)
+    lazy = haar(150, np.random.default_rng(0))
+    matrix = np.array([lazy.forward(axis) for axis in np.eye(150)]).T
+    np.testing.assert_allclose([lazy.adjoint(axis) for axis in np.eye(150)], matrix, atol=1e-14)
 
 
 @pytest.mark.parametrize("products", [0, 100])

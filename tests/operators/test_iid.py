@@ -8,11 +8,11 @@ from scipy import stats
 
 from ampsweep.ensembles.base import Order
 from ampsweep.ensembles.sparse import Sparse
-from ampsweep.operators.basis import Room
 from ampsweep.operators.bits import SignMatrix, random_bits
 from ampsweep.operators.dense import Dense
 from ampsweep.operators.gaussian import LazyGaussian, TriangularGaussian
 from ampsweep.operators.lookup import by_bytes
+from ampsweep.operators.room import Room
 from ampsweep.operators.running import RunningProduct
 from support.runs import LEVEL, assert_mean, assert_same_law
 

@@ -11,12 +11,13 @@ from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 from ampsweep.operators.dense import Dense
 from ampsweep.operators.haar import haar, haar_cost
+from ampsweep.operators.running import Running
 from ampsweep.spectra.base import Empirical, Ratio, Spectrum
 from ampsweep.spectra.diagonal import Diagonal
 
 
 @dataclass(frozen=True)
-class Order:
+class CouplingOrder:
     """The matrix that is wanted."""
 
     size: int
@@ -24,17 +25,23 @@ class Order:
     dense: bool = False
     # How many products with O to expect. It steers the cost, never the law.
     products: float = 0
+    # Whether products with O may be taken in single precision.
+    single: bool = False
+
+    @property
+    def dtype(self) -> type:
+        return np.float32 if self.single and not self.dense else float
 
 
 @dataclass(frozen=True)
-class Factored:
+class Rotated:
     """One matrix J = Oᵀ T O."""
 
     rotation: Operator
     spectrum: Empirical
 
     @classmethod
-    def of(cls, matrix: Array) -> "Factored":
+    def of(cls, matrix: Array) -> "Rotated":
         values, vectors = np.linalg.eigh(matrix)
         return cls(Dense(vectors.T), Diagonal(values))
 
@@ -52,15 +59,16 @@ class Couplings(Component, ABC, package="ampsweep.couplings"):
         """The eigenvalues of J as N → ∞. They are proportional to `beta`."""
 
     @abstractmethod
-    def sample(self, rng: np.random.Generator, order: Order) -> Empirical:
+    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
         """T."""
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Factored:
+    def draw(self, rng: np.random.Generator, order: CouplingOrder) -> Rotated:
         spectrum = self.sample(rng, order)
-        return Factored(haar(order.size, rng, float, order.dense, order.products), spectrum)
+        rotation = haar(order.size, rng, order.dtype, order.dense, order.products)
+        return Rotated(rotation if order.dtype is float else Running(rotation), spectrum)
 
-    def cost(self, order: Order) -> Cost:
-        return haar_cost(order.size, float, order.dense, order.products)
+    def cost(self, order: CouplingOrder) -> Cost:
+        return haar_cost(order.size, order.dtype, order.dense, order.products)
 
     def check(self, size: int) -> None:
         """Raise `StudyError` if there is no matrix of this size."""
@@ -74,10 +82,10 @@ class FromEntries(Couplings):
     def entries(self, rng: np.random.Generator, size: int) -> Array:
         """J at β = 1."""
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Factored:
+    def draw(self, rng: np.random.Generator, order: CouplingOrder) -> Rotated:
         if order.dense:
-            return Factored.of(order.beta * self.entries(rng, order.size))
+            return Rotated.of(order.beta * self.entries(rng, order.size))
         return super().draw(rng, order)
 
-    def cost(self, order: Order) -> Cost:
+    def cost(self, order: CouplingOrder) -> Cost:
         return super().cost(order) + Cost(0, 16 * order.size**2 if order.dense else 0)

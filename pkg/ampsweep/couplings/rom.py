@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ampsweep.couplings.base import Couplings, Order
+from ampsweep.couplings.base import CouplingOrder, Couplings
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.diagonal import Diagonal
 from ampsweep.spectra.limits import Signs
@@ -17,5 +17,5 @@ class RandomOrthogonal(Couplings, name="rom"):
     def limit(self, beta: float) -> Spectrum:
         return Signs(beta)
 
-    def sample(self, rng: np.random.Generator, order: Order) -> Empirical:
+    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
         return Diagonal(np.where(rng.permutation(order.size) % 2, -order.beta, order.beta))

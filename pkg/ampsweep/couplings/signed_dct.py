@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ampsweep.core.protocol import Cost
-from ampsweep.couplings.base import Factored, Order
+from ampsweep.couplings.base import CouplingOrder, Rotated
 from ampsweep.couplings.rom import RandomOrthogonal
 from ampsweep.operators.transforms import SignedDct, transform_cost
 
@@ -14,8 +14,8 @@ from ampsweep.operators.transforms import SignedDct, transform_cost
 class SignedCosines(RandomOrthogonal, name="signed_dct"):
     """Eigenvalues ±β in random order, and the eigenvectors of a randomly signed cosine transform."""
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Factored:
-        return Factored(SignedDct(order.size, rng), self.sample(rng, order))
+    def draw(self, rng: np.random.Generator, order: CouplingOrder) -> Rotated:
+        return Rotated(SignedDct(order.size, rng), self.sample(rng, order))
 
-    def cost(self, order: Order) -> Cost:
+    def cost(self, order: CouplingOrder) -> Cost:
         return transform_cost(order.size, order.products)

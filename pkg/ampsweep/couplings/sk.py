@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ampsweep.couplings.base import FromEntries, Order
+from ampsweep.couplings.base import CouplingOrder, FromEntries
 from ampsweep.numerics.jit import Array
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.limits import Semicircle
@@ -19,7 +19,7 @@ class SherringtonKirkpatrick(FromEntries, name="sk"):
     def limit(self, beta: float) -> Spectrum:
         return Semicircle(beta)
 
-    def sample(self, rng: np.random.Generator, order: Order) -> Empirical:
+    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
         return goe(order.size, rng).affine(order.beta)
 
     def entries(self, rng: np.random.Generator, size: int) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ampsweep.core.key import key
-from ampsweep.couplings.base import Couplings, Order
+from ampsweep.couplings.base import CouplingOrder, Couplings
 from ampsweep.numerics.arrayfile import read_vector
 from ampsweep.numerics.jit import Array
 from ampsweep.spectra.base import Empirical, Spectrum
@@ -28,7 +28,7 @@ class Listed(Couplings, name="spectrum"):
     def limit(self, beta: float) -> Spectrum:
         return Diagonal(beta * self.values)
 
-    def sample(self, rng: np.random.Generator, order: Order) -> Empirical:
+    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
         values = self.values
         return Diagonal(
             order.beta * values[(2 * np.arange(order.size) + 1) * values.size // (2 * order.size)]

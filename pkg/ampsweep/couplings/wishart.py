@@ -7,7 +7,7 @@ import numpy as np
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.core.protocol import Cost
-from ampsweep.couplings.base import FromEntries, Order
+from ampsweep.couplings.base import CouplingOrder, FromEntries
 from ampsweep.numerics.jit import Array
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.limits import MarchenkoPastur
@@ -26,7 +26,7 @@ class Wishart(FromEntries, name="wishart"):
     def limit(self, beta: float) -> Spectrum:
         return MarchenkoPastur(self.load, beta, -beta * self.load)
 
-    def sample(self, rng: np.random.Generator, order: Order) -> Empirical:
+    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
         product = wishart(order.size, self.patterns(order.size), rng)
         return product.affine(order.beta, -order.beta * product.diagonal.mean())
 
@@ -35,7 +35,7 @@ class Wishart(FromEntries, name="wishart"):
         product = patterns @ patterns.T / size
         return product - product.diagonal().mean() * np.eye(size)
 
-    def cost(self, order: Order) -> Cost:
+    def cost(self, order: CouplingOrder) -> Cost:
         entries = order.size * self.patterns(order.size) if order.dense else 0
         return super().cost(order) + Cost(entries * (1e-8 + 3e-11 * order.size), 8 * entries)
 

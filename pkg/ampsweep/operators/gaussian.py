@@ -10,9 +10,9 @@ from ampsweep.core.protocol import Cost
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.random import FIXED_UNIT, fill_fixed_normal, normal
 from ampsweep.operators.base import Operator
-from ampsweep.operators.basis import Room
 from ampsweep.operators.dense import Dense, dense_cost
 from ampsweep.operators.directions import Side, product, settle
+from ampsweep.operators.room import RESERVED_BYTES, Room
 
 # Short rows of normals are drawn several at once, about this many numbers in all.
 _BATCH = 10_000
@@ -39,7 +39,7 @@ class LazyGaussian(Operator):
         self._ready = [0, 0]
         self._dense = None if self._most else Dense(self._fresh_matrix())
         if self._most:
-            fitting = 2**28 // (sum(shape) * 6)
+            fitting = RESERVED_BYTES // (sum(shape) * 6)
             self._allocate(min(self._most + 1, max(64, min(128 + shape[1] // 32, 512, fitting))))
 
     def forward(self, x: Array) -> Array:

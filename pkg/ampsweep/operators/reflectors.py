@@ -5,10 +5,12 @@ from numpy.typing import DTypeLike
 from scipy.linalg import get_lapack_funcs
 
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.operators.basis import doubled, reserve
+from ampsweep.operators.room import RESERVED_BYTES, Room
 
 # Sums are added up tile by tile, which keeps single precision accurate for long rows.
 _TILE = 8192
+# A row is zero before its own coordinate, so loops may start earlier, on a cache line.
+_ALIGNED = 16
 
 
 class Reflectors:
@@ -19,11 +21,9 @@ class Reflectors:
     """
 
     def __init__(self, length: int, dtype: DTypeLike) -> None:
-        self.size = 0
-        rows = reserve(length, dtype, length + 3)
-        self._rows = rows[: len(rows) // 4 * 4]
-        # For each v_j: τ_j, and its products with the others of its four.
-        self._weights: Array = np.empty((len(self._rows), 4))
+        self.size, self._length = 0, length
+        fitting = RESERVED_BYTES // ((length + 65) * np.dtype(dtype).itemsize)
+        self._allocate(min(max(64, fitting), length + 3) // 4 * 4, dtype)
 
     def forward(self, x: Array) -> None:
         """x ← H x."""
@@ -54,13 +54,23 @@ class Reflectors:
         tau = self._weights[index, index % 4].astype(xs.dtype)
         ormqr = get_lapack_funcs("ormqr", (xs,))
         work = 64 * (len(xs) + 65)
-        return ormqr("L", "T" if adjoint else "N", self._rows[: self.size].T, tau, xs.T, work)[0].T
+        return ormqr(
+            "L", "T" if adjoint else "N", self._rows[: self.size, : self._length].T, tau, xs.T, work
+        )[0].T
 
     def _claim(self, count: int) -> int:
         self.size += count
         while self.size > len(self._rows):
-            self._rows, self._weights = doubled(self._rows), doubled(self._weights)
+            _kept, rows, weights = self._room, self._rows, self._weights
+            self._allocate(2 * len(rows), rows.dtype)
+            self._rows[: len(rows)], self._weights[: len(rows)] = rows, weights
         return self.size - count
+
+    def _allocate(self, capacity: int, dtype: DTypeLike) -> None:
+        self._room = Room(capacity, [(self._length, dtype)])
+        self._rows = self._room.arrays[0]
+        # For each v_j: τ_j, and its products with the others of its four.
+        self._weights: Array = np.empty((capacity, 4))
 
 
 @kernel
@@ -98,35 +108,30 @@ def _append(rows: Array, weights: Array, k: int, tail: Array) -> float:
 
 @kernel
 def _reflect(rows: Array, weights: Array, count: int, x: Array, rising: bool) -> None:
+    """One loop applies four reflections from the cache, while the next four arrive from memory."""
     cast, blocks = x.dtype.type, (count + 3) // 4
-    dot, w = np.empty(4), np.empty(4)
-    for block in range(blocks):
-        k = 4 * (block if rising else blocks - 1 - block)
+    dot, w = np.empty(4), np.zeros(4)
+    k = 0 if rising else 4 * blocks - 4
+    for block in range(blocks + 1 if blocks else 0):
+        # The first turn has nothing to apply, and the inner products of the last are not used.
+        j, k = k, k + (4 if rising else -4) * (0 < block < blocks)
         dot[:] = 0
-        for start in range(k, len(x), _TILE):
-            stop = start + _TILE
-            a, b = rows[k, start:stop], rows[k + 1, start:stop]
-            c, d = rows[k + 2, start:stop], rows[k + 3, start:stop]
-            part = x[start:stop]
+        wa, wb, wc, wd = cast(w[0]), cast(w[1]), cast(w[2]), cast(w[3])
+        for start in range(min(j, k) // _ALIGNED * _ALIGNED, len(x), _TILE):
+            part = x[start : start + _TILE]
+            a, b, c, d = rows[j, start:], rows[j + 1, start:], rows[j + 2, start:], rows[j + 3, start:]
+            e, f, g, h = rows[k, start:], rows[k + 1, start:], rows[k + 2, start:], rows[k + 3, start:]
             p = q = r = s = cast(0)
             for i in range(len(part)):
-                p += a[i] * part[i]
-                q += b[i] * part[i]
-                r += c[i] * part[i]
-                s += d[i] * part[i]
-            dot[0] += p
-            dot[1] += q
-            dot[2] += r
-            dot[3] += s
+                part[i] = value = part[i] - (wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i])
+                p, q, r, s = p + e[i] * value, q + f[i] * value, r + g[i] * value, s + h[i] * value
+            for i, total in enumerate((p, q, r, s)):
+                dot[i] += total
         # Each reflection sees x as the earlier ones of its four have left it.
         w[:] = 0
         for turn in range(4):
-            j = turn if rising else 3 - turn
-            seen = dot[j]
+            row = turn if rising else 3 - turn
+            seen = dot[row]
             for i in range(4):
-                seen -= weights[k + j, i] * w[i]
-            w[j] = weights[k + j, j] * seen
-        a, b, c, d, part = rows[k, k:], rows[k + 1, k:], rows[k + 2, k:], rows[k + 3, k:], x[k:]
-        p, q, r, s = cast(w[0]), cast(w[1]), cast(w[2]), cast(w[3])
-        for i in range(len(part)):
-            part[i] -= p * a[i] + q * b[i] + r * c[i] + s * d[i]
+                seen -= weights[k + row, i] * w[i]
+            w[row] = weights[k + row, row] * seen

@@ -38,6 +38,24 @@ class RunningProduct:
         return out
 
 
+class Running(Operator):
+    """A single-precision matrix, for an iteration whose steps shrink far below its rounding."""
+
+    def __init__(self, matrix: Operator) -> None:
+        self.shape, self.dtype, self._matrix = matrix.shape, np.dtype(float), matrix
+        self._forward, self._adjoint = RunningProduct(matrix), RunningProduct(matrix, adjoint=True)
+        self._zeros = np.zeros(max(self.shape))
+
+    def forward(self, x: Array) -> Array:
+        return self._forward(np.array(x, float), 1.0, 0.0, self._zeros[: self.shape[0]])
+
+    def adjoint(self, y: Array) -> Array:
+        return self._adjoint(np.array(y, float), 1.0, 0.0, self._zeros[: self.shape[1]])
+
+    def forward_block(self, xs: Array) -> Array:
+        return self._matrix.forward_block(xs)
+
+
 @kernel
 def _subtract(new: Array, old: Array, unit: float, out: Array) -> float:
     size = 0.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ampsweep.couplings.base import Factored
+from ampsweep.couplings.base import Rotated
 from ampsweep.models.ising.spins import respond
 from ampsweep.models.ising.theory import cavity_variance, slope_statistics, solution
 from ampsweep.numerics.jit import Array
@@ -29,7 +29,7 @@ class Step(NamedTuple):
 class Iteration(ABC):
     """It starts from equation 10, solved for the eigenvalues of this very matrix."""
 
-    def __init__(self, couplings: Factored, h: float) -> None:
+    def __init__(self, couplings: Rotated, h: float) -> None:
         self.couplings, self.spectrum, self.h = couplings, couplings.spectrum, h
         found = solution(self.spectrum, h)
         self.chi, self.variance = found.chi, found.variance
@@ -65,7 +65,7 @@ class Adaptive(Iteration):
     bulk's rate as they are.
     """
 
-    def __init__(self, couplings: Factored, h: float) -> None:
+    def __init__(self, couplings: Rotated, h: float) -> None:
         super().__init__(couplings, h)
         self.r_slope = 0.0
         # How the variance (1 − χ) R'(χ) answers a change of the variance that χ was computed from.

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ampsweep.core.protocol import Cost
-from ampsweep.couplings.base import Factored
+from ampsweep.couplings.base import Rotated
 from ampsweep.models.ising.iteration import Step
 from ampsweep.numerics.jit import Array
 
@@ -14,7 +14,7 @@ LONGEST_LAG = 5
 STEPS = 1 + LONGEST_LAG
 
 
-def memory_terms(couplings: Factored, opening: list[Step]) -> Array:
+def memory_terms(couplings: Rotated, opening: list[Step]) -> Array:
     """ε_N(1 + lag, 1) for the lags from 2. A run that converged sooner stays at its last step.
 
     This takes the true diagonal of G, so it multiplies full matrices; random probes would add more noise

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -20,7 +20,7 @@ from ampsweep.core.protocol import (
     Transition,
     Variable,
 )
-from ampsweep.couplings.base import Couplings, Order
+from ampsweep.couplings.base import CouplingOrder, Couplings
 from ampsweep.models.ising import memory, theory
 from ampsweep.models.ising.iteration import Adaptive, Fixed, Iteration, Naive
 from ampsweep.models.ising.spins import respond
@@ -36,6 +36,8 @@ _SHARED = {
 }
 # The length of the theory's trace, where it neither reaches the target nor has a budget.
 _LONGEST_TRACE = 500
+# Single precision leaves a residual of about 1e-7, which a step of this size does too. It pays from this N.
+_SINGLE_STEP, _SINGLE_SIZE = 1e-12, 500
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,9 @@ class Ising(Iterative, name="ising"):
         return theory.solution(self.ensemble.limit(self.beta), self.h)
 
     @cached_property
-    def order(self) -> Order:
-        return Order(self.N, self.beta, self.sampler == "dense", 2 * self._usual_iterations)
+    def order(self) -> CouplingOrder:
+        single = self.target_step >= _SINGLE_STEP and self.N >= _SINGLE_SIZE
+        return CouplingOrder(self.N, self.beta, self.sampler == "dense", 2 * self._usual_iterations, single)
 
     @property
     def _usual_iterations(self) -> float:
@@ -125,7 +128,7 @@ class Ising(Iterative, name="ising"):
 
     def cost(self) -> Cost:
         iterations = min(self._usual_iterations, self.max_iterations or math.inf)
-        matrix = self.ensemble.cost(Order(self.N, self.beta, self.sampler == "dense", 2 * iterations + 2))
+        matrix = self.ensemble.cost(replace(self.order, products=2 * iterations + 2))
         vectors = Cost(1e-3 + 4e-7 * self.N + iterations * (2e-5 + 3e-8 * self.N), 160 * self.N)
         return matrix + vectors + (memory.memory_cost(self.N) if self.memory else Cost(0, 0))
 

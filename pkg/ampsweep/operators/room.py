@@ -9,20 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from ampsweep.numerics.jit import Array
 
-_RESERVED_BYTES = 2**28
-
-
-def reserve(length: int, dtype: DTypeLike, most: int) -> Array:
-    """Room for up to `most` rows. It is generous, since pages cost nothing until they are written."""
-    rows = max(64, _RESERVED_BYTES // (length * np.dtype(dtype).itemsize))
-    return np.empty((min(rows, most), length), dtype)
-
-
-def doubled(rows: Array) -> Array:
-    """`rows`, followed by room for as many again."""
-    larger = np.empty((2 * len(rows), rows.shape[1]), rows.dtype)
-    larger[: len(rows)] = rows
-    return larger
+# Pages cost nothing until they are written, so a room may reserve this much. One that is no larger is reused.
+RESERVED_BYTES = 2**28
 
 
 class Room:
@@ -31,7 +19,7 @@ class Room:
     A new page costs more than filling it, so the memory of a small room passes on to the next.
     """
 
-    _spare: ClassVar[deque[NDArray[np.uint8]]] = deque(maxlen=1)
+    _spare: ClassVar[deque[NDArray[np.uint8]]] = deque(maxlen=2)
 
     def __init__(self, rows: int, kinds: list[tuple[int, DTypeLike]]) -> None:
         # Rows start on a cache line and fill whole registers. An odd multiple spreads them over its sets.
@@ -50,5 +38,5 @@ class Room:
             start += rows * width
 
     def __del__(self) -> None:
-        if len(self._memory) <= _RESERVED_BYTES:
+        if len(self._memory) <= RESERVED_BYTES:
             self._spare.append(self._memory)
