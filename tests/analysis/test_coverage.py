@@ -13,7 +13,7 @@ REPEATS = 100
     "keys",
     [
         {"alpha": "auto"},
-        {"alpha": "auto", "exponent": 0.6, "shift": 0.7, "N": [500, 4000], "precision": 0.007},
+        {"alpha": "auto", "exponent": 0.55, "shift": 0.7, "N": [500, 4000], "precision": 0.007},
         {"alpha": grid(0.45, 0.6, 7), "N": [500, 2000, 8000], "seeds": 10},
         {
             "alpha": 0.6,

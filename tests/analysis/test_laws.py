@@ -69,3 +69,8 @@ def test_specialisation_needs_three_sizes_and_a_large_one(sizes, fitted):
     midpoints = {size: 2.05 + size ** (-1 / 3) for size in sizes}
     found = table(keys, midpoints, lambda size: 1.6 * size ** (-1 / 3))
     assert np.isfinite(found.threshold) == fitted and found.verdict == "inconclusive"
+
+
+def test_sizes_far_below_a_crossover_are_fitted_as_far_as_they_go():
+    found = table(SK, {16: 1.6, 64: 1.64}, sk_width)
+    assert found.verdict == "inconclusive" and np.isfinite(found.midpoint).all()

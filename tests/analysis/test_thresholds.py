@@ -20,7 +20,7 @@ def half_width(table):
 
 
 def test_fits_recover_the_curves_and_their_limit():
-    table = toy_table(**GRID, seeds=200)
+    table = toy_table(**GRID, seeds=400)
     midpoint, width = 0.5 + 1.4 * SIZES ** (-2 / 3), 0.8 / np.sqrt(SIZES)
     assert (abs(table.midpoint - midpoint) < table.midpoint_high - table.midpoint_low).all()
     np.testing.assert_allclose(table.width, width, rtol=0.15)

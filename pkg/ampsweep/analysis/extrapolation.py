@@ -37,7 +37,7 @@ class Limit:
 
 def extrapolate(fit: Midpoints, law: Law) -> Limit:
     exponents, crossovers, prior = _shapes(law)
-    basis = _basis(decay(fit.size, exponents[:, None], crossovers[:, None]))
+    basis, limit = _regression(decay(fit.size, exponents[:, None], crossovers[:, None]))
     covariance = fit.covariance + _FACTORS[:, None, None] ** 2 * _neglected(fit.size, fit.width, law)
     # Whitened by each covariance. Axes: factor, shape, size, coefficient.
     whiten = np.linalg.inv(np.linalg.cholesky(covariance))
@@ -51,7 +51,7 @@ def extrapolate(fit: Midpoints, law: Law) -> Limit:
     volume = np.linalg.slogdet(spread)[1]
     evidence = (volume - volume[0] - np.linalg.slogdet(covariance)[1][:, None] - chi2) / 2
     weight = softmax(evidence + np.log(_FACTOR_PRIOR[:, None] * prior))
-    mean, error = origin + coefficients[..., 0, 0], np.sqrt(spread[..., 0, 0])
+    mean, error = origin + np.vecdot(limit, coefficients[..., 0]), np.sqrt(_quadratic(spread, limit))
     low, threshold, high = (_quantile(level, weight, mean, error) for level in (0.025, 0.5, 0.975))
 
     exponent = math.exp(weight.sum(0) @ np.log(exponents))
@@ -80,13 +80,22 @@ def variance(
         tilt = limit.shift * (other * fall[0] / other[0] - fall)
         doubt += np.outer(tilt, tilt)
     covariance = doubt + np.eye(len(size)) / np.maximum(information, 1e-6 / width**2)[..., None]
-    basis = _basis(fall)
-    return np.linalg.inv(basis.T @ np.linalg.inv(covariance) @ basis)[..., 0, 0]
+    basis, at_limit = _regression(fall)
+    return _quadratic(np.linalg.inv(basis.T @ np.linalg.inv(covariance) @ basis), at_limit)
 
 
-def _basis(fall: np.ndarray) -> np.ndarray:
-    """The columns of the regression: the threshold's and the shift's."""
-    return np.stack([np.ones_like(fall), fall / fall[..., :1]], axis=-1)
+def _regression(fall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The regression's row at each size, and at N → ∞.
+
+    The shift's column runs from 1 to 0 over the sizes, since far below a crossover it is nearly constant.
+    """
+    column = (np.append(fall, 0 * fall[..., :1], axis=-1) - fall[..., -1:]) / (fall[..., :1] - fall[..., -1:])
+    rows = np.stack([np.ones_like(column), column], axis=-1)
+    return rows[..., :-1, :], rows[..., -1, :]
+
+
+def _quadratic(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...ij,...j", vector, matrix, vector)
 
 
 def _neglected(size: np.ndarray, width: np.ndarray, law: Law) -> np.ndarray:

@@ -40,7 +40,7 @@ class Law:
 # docs/methods/thresholds.md gives the argument and the measurements behind each row.
 LAWS = {
     # Amraoui, Montanari, Richardson and Urbanke, arXiv:cs/0406050.
-    "spinodal": Law(shift=2 / 3, width=1 / 2, shift_doubt=0.03),
+    "spinodal": Law(shift=2 / 3, width=1 / 2, shift_doubt=0.1),
     # A spinodal not far above the instability of a symmetric start. The law is empirical.
     "escape": Law(shift=1 / 2, width=0.4, shift_doubt=0.25, crossover=50),
     # The critical window of an eigenvalue that leaves the bulk: Baik, Ben Arous and Péché (2005).

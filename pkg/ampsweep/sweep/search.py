@@ -8,6 +8,7 @@ the cost so far, where it narrows the interval most. Rounds follow from results 
 import math
 from collections import Counter
 from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,10 +31,8 @@ _FIRST_SIZES, _SIZE_RATIO = (256, 1024, 4096), 4
 _LARGEST_SIZE, _LARGEST_BYTES = 2**20, 1e9
 # Offsets from a midpoint, in widths: to locate a success curve, and to sharpen its midpoint.
 _WIDE, _NARROW = np.array([-1.6, -0.8, 0, 0.8, 1.6]), np.array([-0.6, 0, 0.6])
-# Seeds a point while locating. A size that is opened later is costly, and its midpoint is well predicted.
-_SEEDS, _LATER_SEEDS = 8, 5
-# A size is located once its midpoint is known to this share of its width, or given up after so many rounds.
-_LOCATED, _PATIENCE = 0.33, 12
+# A size is given up after so many rounds of locating it.
+_PATIENCE = 12
 # With this many runs on the steepest drop and no two clusters, a size is too small to show them.
 _CLUSTER_RUNS = 100
 # A scan stays within this distance of its start, on the control's unbounded scale, and this factor in cost.
@@ -41,6 +40,19 @@ _REACH, _DEARER = 15, 30
 # A round adds this share of the cost so far. Once it would take over `_LONG` seconds, as little as half of
 # it will do, since the last round overshoots the precision.
 _GROWTH, _LONG = 0.3, 8.0
+
+
+class _Effort(NamedTuple):
+    """How a size is located."""
+
+    # At each point of a round.
+    seeds: int
+    # The midpoint and the width must be known to this share of the width.
+    error: float
+
+
+# A size that is opened later is costly, and the others already give its width.
+_FIRST, _LATER = _Effort(8, 0.33), _Effort(4, 0.6)
 
 
 def search(curve: Curve) -> Generator[list[Request], pd.DataFrame, None]:
@@ -118,14 +130,14 @@ class _Search:
         sizes, seeds = self.given or _FIRST_SIZES[1:], self.curve.study.options.seeds
         return {(size, value): seeds for size in sizes for value in self.lattice.near(values, size)}
 
-    def _locate(self, size: int, seeds: int = _SEEDS) -> Iterator[Round]:
-        while self.attempts[size] < _PATIENCE and (values := self._probes(size)):
+    def _locate(self, size: int, effort: _Effort = _FIRST) -> Iterator[Round]:
+        while self.attempts[size] < _PATIENCE and (values := self._probes(size, effort.error)):
             self.attempts[size] += 1
             self.opening.setdefault(size, values)
-            yield {(size, value): seeds for value in values}
+            yield {(size, value): effort.seeds for value in values}
         self.opening.setdefault(size, [])
 
-    def _probes(self, size: int) -> list[float]:
+    def _probes(self, size: int, error: float) -> list[float]:
         """Where to look next for the transition at this size. Nowhere, once it is found or cannot be."""
         here, result = self.runs[self.runs["N"] == size], self.result
         if here.empty:
@@ -137,7 +149,7 @@ class _Search:
             index = self._fitted.index(size)
             midpoint, width = result.guess(size)
             margin = min(midpoint - here["value"].min(), here["value"].max() - midpoint)
-            sharp = result.fit.error[index] < _LOCATED * width and result.fit.width_error[index] < _LOCATED
+            sharp = result.fit.error[index] < error * width and result.fit.width_error[index] < error
             return [] if sharp and margin > width / 2 else self._around(size, _WIDE)
         if here.empty or result.flaws[size] is Flaw.NOT_MONOTONE:
             return []
@@ -217,7 +229,7 @@ class _Search:
         seconds = {size: self._seconds_around(size) for size in self._fitted}
         spent = sum(count * self._seconds(value, size) for (size, value), count in self.asked.items())
         if larger and self._pays(larger, seconds, spent):
-            yield from self._locate(larger, _LATER_SEEDS)
+            yield from self._locate(larger, _LATER)
             return
         runs = allocate(self.result, seconds, np.clip(_LONG, _GROWTH * spent / 2, _GROWTH * spent)).runs
         yield {
@@ -228,7 +240,7 @@ class _Search:
 
     def _pays(self, larger: int, seconds: dict[int, float], spent: float) -> bool:
         """Whether a new size beats the present ones, over at least as much again as has been spent."""
-        entry, each = _LATER_SEEDS * len(_WIDE), self._seconds_around(larger)
+        entry, each = _LATER.seeds * len(_WIDE), self._seconds_around(larger)
         if entry * each > 2 * spent:
             return False
         time = max(spent, entry * each)
