@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 
 from ampsweep.channels.abs import Abs
+from ampsweep.channels.base import Channel
 from ampsweep.channels.door import Door
 from ampsweep.channels.logistic import Logistic
 from ampsweep.channels.sign import Sign
 from ampsweep.core.errors import StudyError
+from ampsweep.priors.base import Prior
 from ampsweep.priors.gauss_bernoulli import GaussBernoulli
 from ampsweep.priors.rademacher import Rademacher
 from ampsweep.priors.sparse_exponential import SparseExponential
 from ampsweep.testing import check_channel, check_prior
 from support import own_components as own
+from support.components import instances
 
 
 @pytest.mark.parametrize(
@@ -30,7 +33,11 @@ def test_a_density_gives_the_built_in_prior(ours, built_in):
     np.testing.assert_allclose(ours.posterior(R, sigma), built_in.posterior(R, sigma), rtol=1e-6, atol=1e-12)
 
 
-@pytest.mark.parametrize("prior", [own.SparseLaplace(), own.Uniform(), own.StudentT()], ids=repr)
+@pytest.mark.parametrize(
+    "prior",
+    [own.SparseLaplace(), own.Uniform(), own.StudentT(), *instances(Prior, quadrature=True)],
+    ids=repr,
+)
 def test_new_priors_pass_the_public_checks(prior):
     check_prior(prior, samples=3000)
 
@@ -62,8 +69,9 @@ def test_a_density_gives_the_built_in_channel():
     assert ours.gen_mse(0.4, 0.6) == pytest.approx(built_in.gen_mse(0.4, 0.6), rel=1e-4)
 
 
-def test_a_new_continuous_channel_passes_the_public_checks():
-    check_channel(own.LaplaceNoise(), samples=2000)
+@pytest.mark.parametrize("channel", [own.LaplaceNoise(), *instances(Channel, quadrature=True)], ids=repr)
+def test_new_channels_pass_the_public_checks(channel):
+    check_channel(channel, samples=2000)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_public_checks(prior):
     check_prior(prior, samples=100_000, tolerance=1e-5)
 
 
-@every_prior
+@pytest.mark.parametrize("prior", [prior for prior in priors() if prior.name in LAWS], ids=repr)
 @pytest.mark.parametrize(("R", "sigma"), [(0.3, 0.02), (-1.5, 0.4), (4.0, 30.0)])
 def test_posterior_against_the_definition(prior, R, sigma):
     atoms, density = LAWS[prior.name]
@@ -56,7 +56,7 @@ def test_averages_against_a_far_finer_rule(prior):
     for m_hat in np.logspace(-8, 14, 23):
         sigma = 1 / m_hat
         near = np.sqrt(sigma) * np.linspace(-12, 12, 200)
-        edges = [np.linspace(-50, 50, 1001), np.linspace(-1, 1, 1001), near - 1, near, near + 1]
+        edges = [np.linspace(-50, 50, 1001), np.linspace(-1, 1, 1001), *(near + x for x in (0, *prior.atoms))]
         edges = np.unique(np.concatenate(edges))
         nodes, weights = np.polynomial.legendre.leggauss(10)
         half = np.diff(edges)[:, None] / 2

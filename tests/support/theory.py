@@ -2,22 +2,12 @@
 
 from ampsweep.channels.base import Channel
 from ampsweep.core.component import Keys
-from ampsweep.core.key import REQUIRED, keys_of
 from ampsweep.core.study import Root
 from ampsweep.priors.base import Prior
+from support.components import members, required
 
-
-def _members(family, key):
-    values = {"rho": 0.2, "bits": 2}
-    return [
-        {key: name}
-        | {field: values[field] for field, spec in keys_of(cls).items() if spec.default is REQUIRED}
-        for name, cls in family.members().items()
-        if cls.__module__.startswith("ampsweep.")
-    ]
-
-
-PRIORS, CHANNELS = _members(Prior, "prior"), _members(Channel, "channel")
+PRIORS = [{"prior": member.name} | required(member, rho=0.2) for member in members(Prior)]
+CHANNELS = [{"channel": member.name} | required(member) for member in members(Channel)]
 
 
 def label(keys):

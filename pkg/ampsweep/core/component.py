@@ -54,7 +54,10 @@ class Component:
         module = f"{cls._package}.{name}"
         if name not in cls._members and name.isidentifier() and importlib.util.find_spec(module):
             importlib.import_module(module)
-        return cls._members.get(name) or cls._members[pick(key, value, cls.members())]
+        member = cls._members.get(name) or cls._members[pick(key, value, cls.members())]
+        if missing := getattr(member, "__abstractmethods__", ()):
+            raise StudyError(f"`{key}`: the class of `{name}` has yet to define {', '.join(sorted(missing))}")
+        return member
 
     @classmethod
     def from_keys(cls, keys: "Keys") -> Self:
@@ -88,6 +91,11 @@ class Keys:
     def read(self, cls: type, name: str, default: Any = REQUIRED, auto: str | None = None) -> Any:
         """The field `name` of `cls`. `default` replaces its own; `auto` is what "auto" stands for."""
         spec, label = keys_of(cls)[name], self.prefix + name
+        if label in self.taken and self.taken[label][0].doc != spec.doc:
+            raise StudyError(
+                f"the key `{label}` has two meanings in this model ({self.taken[label][0].doc}; {spec.doc}): "
+                "rename your component's field"
+            )
         if default is not REQUIRED:
             spec = replace(spec, default=default)
         inherited = self.inherit and label not in self.given

@@ -128,6 +128,8 @@ def spelling(value: Any) -> str:
 @cache
 def keys_of(cls: type) -> dict[str, Key]:
     """The keys of a dataclass. A plain field is a key too, without a description or a range."""
+    if any(isinstance(value, dataclasses.Field) for value in vars(cls).values()):
+        raise StudyError(f"the class {cls.__name__} declares keys, so it needs `@dataclass(frozen=True)`")
     hints = typing.get_type_hints(cls)
     keys = {}
     for field in dataclasses.fields(cls):

@@ -80,4 +80,6 @@ def _shown(default: object) -> str:
 
 
 def _summary(member: type) -> str:
-    return " ".join((member.__doc__ or "").partition("\n\n")[0].split())
+    # A dataclass without a docstring is given its signature for one.
+    doc = member.__doc__ or ""
+    return "" if doc.startswith(f"{member.__name__}(") else " ".join(doc.partition("\n\n")[0].split())

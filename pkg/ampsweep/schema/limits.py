@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from ampsweep.analysis.variables import NAMES
 from ampsweep.core.errors import StudyError
+from ampsweep.core.options import Options
 from ampsweep.core.study import Study
 
 MAX_POINTS = 10**6
@@ -21,8 +22,10 @@ def check(study: Study, theory_only: bool) -> None:
     limit_points({name: len(values) for name, values in study.axes.items()})
     reserved = {"seed", "status", "success", "message", "seconds", *study.measured, *study.predicted}
     coordinates = {name for name, key in study.keys.items() if key.role != "record"}
-    if clashes := (reserved | NAMES) & coordinates:
-        raise StudyError(f"the key `{clashes.pop()}` has the name of a result: rename its component's field")
+    if clashes := (reserved | NAMES | Options.model_fields.keys()) & coordinates:
+        raise StudyError(
+            f"the key `{min(clashes)}` has the name of a result or an option: rename its component's field"
+        )
     if theory_only:
         return
     runs = study.options.max_runs or 0 if study.adaptive else study.count() * study.options.seeds
