@@ -21,13 +21,19 @@ def on(F: Array | PlainLazy, keys: Keys, rng: np.random.Generator) -> Instance:
 
     def steps() -> Steps:
         a = rng.standard_normal(n) / n if even else np.full(n, float(prior.mean))
-        V, g, onsager = Q - prior.mean**2, np.zeros(m), 0.0
+        V, reaction, step = Q - prior.mean**2, np.zeros(m), np.zeros(n)
         while True:
-            g, dg = channel.score(y, F @ a - onsager * g, V)
+            g, dg = channel.score(y, F @ a - reaction, V)
             curvature, power = -m / n * np.mean(dg), g @ g / n
             gain = power * (max(curvature, 0) * Q + 1) / (power * Q + 1) if even else curvature
-            a, V = prior.denoise((g @ F + curvature * a) / gain, power / gain**2)
-            onsager = V * gain / power
+            new, variance = prior.denoise((g @ F + curvature * a) / gain, power / gain**2)
+            last, step = step, new - a
+            # Steps that alternate are damped. Otherwise many small or sparse systems would never settle.
+            if step @ last < -0.6 * np.sqrt((step @ step) * (last @ last)):
+                a, V = a + step / 2, (V + variance) / 2
+                reaction, step = (reaction + variance * gain / power * g) / 2, np.zeros(n)
+            else:
+                a, V, reaction = new, variance, variance * gain / power * g
             yield a, min(V, mean_square(a)) if even else V
 
     def error(a: Array) -> float:
