@@ -6,8 +6,8 @@ from scipy import integrate, special
 
 from ampsweep.numerics import elementary
 from ampsweep.numerics.adaptive import integrate as adaptive
-from ampsweep.numerics.adaptive import resolve
 from ampsweep.numerics.quadrature import bump, graded, normal_rule, step
+from ampsweep.numerics.survey import smooth_panels
 
 quick = settings(derandomize=True, deadline=None, max_examples=100)
 
@@ -80,5 +80,5 @@ def test_adaptive_rule_finds_every_narrow_peak():
 
 
 def test_resolve_locates_kinks_and_jumps():
-    _, sharp = resolve(lambda x: np.exp(-abs(x - 1.3)) + (abs(x + 2) < 0.1), -50, 50, "it")
+    _, sharp = smooth_panels(lambda x: np.exp(-abs(x - 1.3)) + (abs(x + 2) < 0.1), -50, 50, "it")
     np.testing.assert_allclose(sharp, [-2.1, -1.9, 1.3], atol=1e-6)

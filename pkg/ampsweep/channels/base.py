@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 from ampsweep.core.component import Component
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
+from ampsweep.numerics.broadcast import elementwise, in_blocks
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.quadrature import TINY, column, elementwise, in_blocks, normal_rule, panels
+from ampsweep.numerics.quadrature import TINY, column, normal_rule, panels
 
 
 class Score(NamedTuple):

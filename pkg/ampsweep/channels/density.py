@@ -12,8 +12,9 @@ from ampsweep.channels.base import Channel
 from ampsweep.channels.likelihood import SURVEYED, LikelihoodChannel
 from ampsweep.core.errors import StudyError
 from ampsweep.numerics.adaptive import Index, Integrals, integrate
+from ampsweep.numerics.broadcast import in_blocks
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.quadrature import bump, column, in_blocks, join, normal_rule
+from ampsweep.numerics.quadrature import bump, column, join, normal_rule
 
 _DRAWS = 256
 _OMEGA = np.array([-6, -2.5, 0, 2.5, 6])

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ampsweep.channels.base import Channel
+from ampsweep.numerics.broadcast import elementwise, in_blocks
 from ampsweep.numerics.elementary import exp, log, log_normal, mix
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import (
     TINY,
     bump,
     column,
-    elementwise,
-    in_blocks,
     normal_rule,
     step,
     within,

@@ -10,9 +10,9 @@ from ampsweep.channels.base import Channel
 from ampsweep.channels.discrete import DiscreteChannel
 from ampsweep.channels.likelihood import REACH, SURVEYED, LikelihoodChannel
 from ampsweep.core.errors import StudyError
-from ampsweep.numerics.adaptive import resolve
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import bump, column, join, normal_rule
+from ampsweep.numerics.survey import smooth_panels
 
 
 class _Survey(NamedTuple):
@@ -76,6 +76,6 @@ def _survey(channel: LabelChannel) -> _Survey:
     if not np.isfinite(seen).all():
         z = SURVEYED[~np.isfinite(seen).all(0)]
         raise StudyError(f"the likelihood of `{name}` is not a number at z = {z[abs(z).argmin()]:.6g}")
-    edges, kinks = resolve(channel._probabilities, -REACH, REACH, f"the likelihood of `{name}`")
+    edges, kinks = smooth_panels(channel._probabilities, -REACH, REACH, f"the likelihood of `{name}`")
     change = channel._probabilities(kinks + 1e-7) - channel._probabilities(kinks - 1e-7)
     return _Survey(edges, kinks, bool((abs(change) > 1e-3).any()), bool(np.isin(seen, (0, 1)).all()))

@@ -10,10 +10,12 @@ from numpy.polynomial import chebyshev
 
 from ampsweep.channels.base import Channel
 from ampsweep.core.errors import StudyError
-from ampsweep.numerics.adaptive import PROBES, Index, integrate
+from ampsweep.numerics.adaptive import Index, integrate
+from ampsweep.numerics.broadcast import in_blocks
 from ampsweep.numerics.elementary import store
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.quadrature import TINY, column, in_blocks, join
+from ampsweep.numerics.quadrature import TINY, column, join
+from ampsweep.numerics.survey import PROBES
 
 # In units of √S around ω. The outermost panels are split only if the posterior is out there.
 _NEAR = np.array([-1e7, -12, -7, -3, 0, 3, 7, 12, 1e7])

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from ampsweep.channels.base import Score
 from ampsweep.channels.continuous import ContinuousChannel
 from ampsweep.core.key import key
+from ampsweep.numerics.broadcast import elementwise
 from ampsweep.numerics.elementary import at, log_normal, mix, normal_tail, store
 from ampsweep.numerics.jit import Array, inline, kernel
-from ampsweep.numerics.quadrature import TINY, bump, column, elementwise, graded, join
+from ampsweep.numerics.quadrature import TINY, bump, column, graded, join
 
 Five = tuple[float, float, float, float, float]
 

@@ -7,9 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from ampsweep.channels.rectifier import Rectifier
+from ampsweep.numerics.broadcast import elementwise
 from ampsweep.numerics.elementary import at, log_normal, normal_tail, store
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.numerics.quadrature import bump, column, elementwise, join, normal_rule
+from ampsweep.numerics.quadrature import bump, column, join, normal_rule
 
 # In deviations of the output noise: where a zero may stop being the likelier explanation.
 _HANDOVER = np.array([2.25, 3.75, 5.25, 6, 7.25])

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
-from ampsweep.core.errors import StudyError
 from ampsweep.numerics.elementary import exp, log
 from ampsweep.numerics.jit import Array, kernel
 
@@ -16,19 +15,16 @@ Index = NDArray[np.intp]
 # Clenshaw-Curtis nodes include a panel's ends, so no jump can hide there. The ends are moved just inside,
 # so that a jump on an edge does not count.
 _DEGREE = 12
-_POINTS = -np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE) * (1 - 1e-10)
-_SERIES = np.linalg.inv(chebyshev.chebvander(_POINTS, _DEGREE)).T
-_WEIGHTS = _SERIES @ [0 if k % 2 else 1 / (1 - k * k) for k in range(_DEGREE + 1)]
+POINTS = -np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE) * (1 - 1e-10)
+SERIES = np.linalg.inv(chebyshev.chebvander(POINTS, _DEGREE)).T
+_WEIGHTS = SERIES @ [0 if k % 2 else 1 / (1 - k * k) for k in range(_DEGREE + 1)]
 # Two more nodes, of weight zero, show whether the function rises from an end to a hidden peak.
 _SCOUTS = [1, _DEGREE]
-_NODES = np.insert((_POINTS + 1) / 2, _SCOUTS, [1e-4, 1 - 1e-4])
+_NODES = np.insert((POINTS + 1) / 2, _SCOUTS, [1e-4, 1 - 1e-4])
 _COUNT = _NODES.size
 # The weights of the integral, and of the last two Chebyshev coefficients, which estimate its error.
-_RULE = np.insert([_WEIGHTS, *_SERIES.T[-2:]], _SCOUTS, 0, axis=1)
-_ROUNDS, _BLIND_ROUNDS, _MOST_PANELS = 36, 4, 400
-
-# A feature is seen if it is wider than about 1% of its distance from zero.
-PROBES = 1e-6 * np.sinh(np.linspace(-28.3, 28.3, 5660))
+_RULE = np.insert([_WEIGHTS, *SERIES.T[-2:]], _SCOUTS, 0, axis=1)
+_ROUNDS, _BLIND_ROUNDS = 36, 4
 
 
 class Integrals(NamedTuple):
@@ -170,38 +166,3 @@ def _moments(owner: Index, x: Array, weight: Array, count: int) -> Array:
     for j in range(count):
         moments[0, j], moments[1, j] = moments[0, j] / total[j], moments[1, j] / total[j]
     return moments
-
-
-def resolve(function: Callable[[Array], Array], low: float, high: float, what: str) -> tuple[Array, Array]:
-    """Few panel edges between which `function` is a polynomial, and those of them at a kink or a jump.
-
-    `function` may return rows. Each panel is as wide as it can be, so one ends wherever smoothness does.
-    """
-    probes = PROBES[(low < PROBES) & (high > PROBES)]
-    seen = np.atleast_2d(function(probes))
-    tolerance = 1e-8 * abs(seen).max()
-
-    def smooth(start: float, stop: float) -> bool:
-        centre, half = (start + stop) / 2, (stop - start) / 2
-        # The last node is `stop` itself, so that a panel cannot overshoot a jump.
-        series = np.atleast_2d(function(np.append(centre + half * _POINTS[:-1], stop))) @ _SERIES
-        if not abs(series[:, -2:]).max() <= tolerance:
-            return False
-        inside = slice(*np.searchsorted(probes, [start + 1e-9 * half, stop - 1e-9 * half]))
-        fitted = chebyshev.chebval((probes[inside] - centre) / half, series.T)
-        return bool(abs(fitted - seen[:, inside]).max(initial=0) <= 10 * tolerance)
-
-    edges = [low]
-    while not smooth(edges[-1], high):
-        # The least step crosses what is left of a jump.
-        good, bad = edges[-1] + 1e-13 * (abs(edges[-1]) + 1e-3), high
-        while bad - good > 3e-16 * (abs(good) + 1e-3):
-            middle = (good + bad) / 2
-            good, bad = (middle, bad) if smooth(edges[-1], middle) else (good, middle)
-        edges.append(good)
-        if len(edges) > _MOST_PANELS:
-            raise StudyError(f"{what} is too rough to integrate near {good:.6g}: is it infinite there?")
-    found = np.array([*edges, high])
-    reach = np.minimum(np.diff(found)[1:], np.diff(found)[:-1]) / 4
-    sharp = [x for x, r in zip(found[1:-1], reach, strict=True) if not smooth(x - r, x + r)]
-    return found, np.array(sharp)

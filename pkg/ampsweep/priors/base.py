@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ampsweep.core.component import Component
+from ampsweep.numerics.broadcast import elementwise, in_blocks
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.quadrature import TINY, column, elementwise, in_blocks, panels, within
+from ampsweep.numerics.quadrature import TINY, column, panels, within
 
 # Beyond this m̂, rounding blurs the nodes around an atom, and the leading asymptote is the more accurate.
 _SHARPEST = 1e20

@@ -9,10 +9,12 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ampsweep.core.errors import StudyError
-from ampsweep.numerics.adaptive import PROBES, Index, integrate, resolve
+from ampsweep.numerics.adaptive import Index, integrate
+from ampsweep.numerics.broadcast import in_blocks
 from ampsweep.numerics.elementary import store
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.quadrature import bump, column, in_blocks, join, panels, within
+from ampsweep.numerics.quadrature import bump, column, join, panels, within
+from ampsweep.numerics.survey import PROBES, smooth_panels
 from ampsweep.priors.base import Prior
 
 # In units of √Σ: around R; and around an atom, out to where it stops being the likelier explanation.
@@ -142,7 +144,7 @@ def _survey(prior: DensityPrior) -> _Survey:
     low, high = PROBES[max(first - 1, 0)], PROBES[min(last + 1, PROBES.size - 1)]
     # The second row keeps heavy tails resolved where they still add to the second moment.
     scale = seen.max() / (seen * abs(PROBES) ** 3).max()
-    edges, kinks = resolve(lambda x: density(x) * [np.ones_like(x), scale * x**3], low, high, what)
+    edges, kinks = smooth_panels(lambda x: density(x) * [np.ones_like(x), scale * x**3], low, high, what)
     values = np.append(column(edges[:-1]) + column(np.diff(edges)) * np.arange(4096) / 4096, high)
     x, dx = panels(values, 2)
     mass = density(x) * dx
