@@ -16,7 +16,7 @@ from benchmarks.timing import Command, DenseRuns, Runs, by_script, through_comma
 # Up to this N a dense script is always run. A run of this size also loads every kernel that larger ones use.
 _SMALL = 2000
 # A command makes this many seconds of runs, unless one seed takes longer, and no more seeds than this.
-_COMMAND_SECONDS, _COMMAND_SEEDS = 2, 50
+_COMMAND_SECONDS, _COMMAND_SEEDS = 1, 50
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def arguments() -> argparse.Namespace:
         default=0,
         help="above N = 2,000, run dense scripts up to these seconds",
     )
-    add("--allowance", type=float, default=0.7, help="the seconds that a cell may spend on a ±5%% mean")
+    add("--allowance", type=float, default=0.5, help="the seconds that a cell may spend on a ±5%% mean")
     options = parser.parse_args()
     for pattern in options.cases:
         if not any(fnmatch(name, pattern) for name in RECIPES):
