@@ -110,7 +110,7 @@ def long_sweep(row: Any, seeds: int = 1400) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         report = table("case", "measured", "target")
-        command("run", BUSY | {"name": "warm", "seeds": 1}, "--until", "assemble")
+        command("run", BUSY | {"name": "warm", "seeds": 1})
         for part in (many_runs, long_sweep):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(report)

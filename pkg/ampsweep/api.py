@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
+from ampsweep.analysis.predictions import refuse_auto
 from ampsweep.core.errors import StudyError
 from ampsweep.core.threads import one_thread
 from ampsweep.schema.resolve import resolve
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
 def predict(**keys: Any) -> xr.Dataset:
     """The theory of a study, as in `theory.zarr`. Without `alpha` or `beta` it has thresholds only."""
     study = resolve(keys, theory_only=True)
-    if study.open - {"N", study.models[0].control}:
-        raise StudyError(f"`{study.control}` needs values here: `auto` is chosen from simulations")
+    refuse_auto(study)
     return theory.to_dataset(study)
 
 

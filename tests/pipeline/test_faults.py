@@ -8,9 +8,9 @@ from collections import Counter
 import psutil
 import pytest
 
-from support.workspace import GRID, UNTIL_RUNS, same_runs, until
+from support.workspace import GRID, same_runs, until
 
-RUN = ("run", *UNTIL_RUNS, "--cores", "2")
+RUN = ("run", "--cores", "2")
 PAUSE = 0.1
 SLOW = GRID | {"pause": PAUSE, "seeds": 20}
 
@@ -49,7 +49,7 @@ def test_a_killed_worker_is_replaced_and_nothing_listens_unguarded(here):
 def test_an_interrupted_sweep_resumes(here, fault):
     process, worker = midway(here)
     if fault == "kill the job":
-        worker.parent().kill()
+        next(one for one in worker.parents() if "step" in one.cmdline()).kill()
     elif fault == "kill Snakemake":
         process.kill()
     else:

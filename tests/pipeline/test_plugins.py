@@ -3,7 +3,6 @@
 import pytest
 
 import ampsweep
-from support.workspace import UNTIL_RUNS
 
 SOURCE = """
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ STUDY = {"prior": ["gauss_bernoulli", "mine"], "rho": 0.2, "alpha": 0.8, "N": 10
 def test_an_own_prior_reaches_the_workers_and_an_edit_retires_only_its_runs(here):
     (here.path / "mine.py").write_text(SOURCE)
     here.write(**STUDY, plugins="mine.py")
-    here.call("run", *UNTIL_RUNS, "--cores", "1")
+    here.call("run", "--cores", "1")
     assert (here.open().status == "recovered").all()
     (here.path / "mine.py").write_text(SOURCE.replace("4)", "9)"))
     assert "3 of 6 runs are done" in here.call("status")

@@ -6,14 +6,14 @@ import subprocess
 import psutil
 import pytest
 
-from support.workspace import GRID, UNTIL_RUNS, same_runs, until
+from support.workspace import GRID, same_runs, until
 
 pytestmark = pytest.mark.skipif("AMPSWEEP_TEST_SLURM" not in os.environ, reason="no Slurm to test on")
 
 # This Slurm has no accounting.
 PROFILE = "--profile slurm --slurm-status-command squeue --slurm-no-account"
 QUICK = "--slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
-RUN = ("run", *UNTIL_RUNS, *PROFILE.split(), *QUICK.split())
+RUN = ("run", *PROFILE.split(), *QUICK.split())
 
 
 def jobs(here, states="all"):
@@ -52,7 +52,7 @@ def test_a_job_that_is_killed_at_its_wall_time_is_retried_with_more(here):
 def test_an_elastic_cluster_takes_its_workers_from_slurm(here):
     here.write(**GRID | {"pause": 0.1})
     here.environment["DASK_JOBQUEUE__SLURM__INTERFACE"] = "lo"
-    process = here.start("run", *UNTIL_RUNS, "--config", "workers=slurm", "job_cores=1", "worker_jobs=1")
+    process = here.start("run", "--config", "workers=slurm", "job_cores=1", "worker_jobs=1")
     until(lambda: here.marks() or process.poll() is not None, 240)
     assert process.poll() is None, process.output()
     links = [link for one in here.processes() for link in one.net_connections()]
@@ -64,3 +64,10 @@ def test_an_elastic_cluster_takes_its_workers_from_slurm(here):
     same_runs(here.open(), here.undisturbed())
     assert jobs(here) and until(lambda: not jobs(here, "running,pending"), 30)
     assert not any(path.exists() for path in credentials)
+
+
+def test_a_run_that_outgrows_its_job_is_retried_with_more_memory(here):
+    here.write(**GRID | {"alpha": 0.5, "N": 100, "seeds": 1, "fault": "borrow", "risk": 1})
+    here.call(*RUN)
+    assert [job[1] for job in jobs(here)] == ["FAILED", "COMPLETED"]
+    assert here.open().status != "error"

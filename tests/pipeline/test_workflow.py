@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 
 import ampsweep
-from support.workspace import CHECKOUT, GRID, PROBE, UNTIL_RUNS, same_runs
+from support.workspace import CHECKOUT, GRID, PROBE, same_runs
 
 SNAKEMAKE = ("-m", "snakemake", "--snakefile", CHECKOUT / "Snakefile")
 # Opens the stores as a reader without the package would, with warnings as errors.
@@ -56,21 +56,22 @@ def test_the_main_job_from_a_checkout(here):
 
 def test_a_study_grows_and_shrinks_without_repeating_or_losing_a_run(here):
     here.write(**GRID)
-    here.call("run", *UNTIL_RUNS, "--cores", "1")
+    here.call("run", "--cores", "1")
     here.write(**GRID | {"alpha": [0.6, 0.45, 0.5, 0.4], "N": [400, 100, 200], "seeds": 12})
-    here.call("run", *UNTIL_RUNS, "--cores", "2")
+    here.call("run", "--cores", "2")
     marks, grown = here.marks(), here.open().load()
     assert len(marks) == len({luck for _, luck in marks}) == 4 * 3 * 12
     same_runs(grown, here.undisturbed())
 
-    output = here.call("run", *UNTIL_RUNS, "--set", "N=[200]", "--config", "seeds=2")
+    output = here.call("run", "--set", "N=[200]", "--config", "seeds=2")
     assert "ETA" not in output and dict(here.open().sizes) == {"alpha": 4, "N": 1, "seed": 2}
+    assert len(list(here.path.glob(".snakemake/ampsweep/*"))) == 1, "earlier work folders are cleared away"
     assert "144 of 144 runs are done" in here.call("status") and here.marks() == marks
 
 
 def test_an_auto_axis_resumes_and_matches_simulate(here):
     here.write(**PROBE, alpha="auto", N=[100, 1600], precision=0.04, traces=True)
-    here.call("run", *UNTIL_RUNS)
+    here.call("run")
     here.write(**here.keys | {"precision": 0.008})
     here.call("run")
     runs = here.open()
@@ -83,10 +84,10 @@ def test_an_auto_axis_resumes_and_matches_simulate(here):
 def test_an_edited_plugin_retires_its_runs_and_keeps_them(here):
     plugin = Path(here.copy_plugin())
     here.write(**GRID | {"plugins": [plugin.name]})
-    here.call("run", *UNTIL_RUNS)
+    here.call("run")
     original = plugin.read_text()
     plugin.write_text(original.replace('"luck": luck', '"luck": -luck'))
-    output = here.call("run", *UNTIL_RUNS)
+    output = here.call("run")
     assert "60 stored runs were made by other numerics" in output and (here.open().luck < 0).all()
     plugin.write_text(original)
     assert "60 of 60 runs are done" in here.call("status")

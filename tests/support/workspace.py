@@ -18,7 +18,6 @@ from ampsweep.sweep import parts
 CHECKOUT = Path(__file__).parents[2]
 PROBE = {"model": "probe", "plugins": [str(Path(__file__).with_name("probe.py"))]}
 GRID = PROBE | {"alpha": [0.4, 0.5, 0.6], "N": [100, 400], "seeds": 10}
-UNTIL_RUNS = ("--until", "assemble")
 
 
 def same_runs(first, second):

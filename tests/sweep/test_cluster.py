@@ -6,12 +6,12 @@ from distributed import Client, LocalCluster
 
 from ampsweep import StudyError
 from ampsweep.schema.resolve import resolve
-from ampsweep.sweep import cluster
+from ampsweep.sweep import cluster, worker
 from ampsweep.sweep.batch import Work
 from ampsweep.sweep.campaign import campaigns
 from ampsweep.sweep.driver import Driver
 from ampsweep.sweep.ledger import Ledger
-from support.workspace import GRID, PROBE, UNTIL_RUNS, same_runs
+from support.workspace import GRID, PROBE, same_runs
 
 
 def sweep(pool, **keys):
@@ -47,13 +47,13 @@ def test_a_worker_with_other_numerics_is_refused(monkeypatch):
     task = cloudpickle.dumps([Work(site, range(1))])
     monkeypatch.setattr(type(site.model), "version", 99)
     with pytest.raises(StudyError, match="other numerics"):
-        cluster._work(task)
+        worker.work(task)
 
 
 def test_a_scheduler_of_the_users_own_gets_the_plugin_with_the_tasks(here):
     here.write(**GRID)
     options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as own:
-        here.call("run", *UNTIL_RUNS, "--config", f"workers={own.scheduler_address}")
+        here.call("run", "--config", f"workers={own.scheduler_address}")
         assert own.scheduler.n_tasks > 0 and own.scheduler.workers
     same_runs(here.open(), here.undisturbed())

@@ -7,7 +7,8 @@ from pathlib import Path
 from ampsweep.core.errors import StudyError
 from ampsweep.pipeline import shipped
 from ampsweep.pipeline.display import print_thresholds
-from ampsweep.pipeline.invocation import ROOT, Invocation, Plan
+from ampsweep.pipeline.invocation import Invocation
+from ampsweep.pipeline.plan import ROOT, Plan
 
 # The stores are not declared as outputs, because Snakemake deletes those before a rerun and after a
 # failure. The rules leave marks in the invocation's work folder instead.
@@ -48,7 +49,8 @@ def final_report(wildcards):
         if workflow.non_local_exec_or_dryrun
         else 0
     )
-    return refusing(invocation.work, batch_jobs) / "report.html"
+    retries = workflow.execution_settings.retries
+    return refusing(invocation.work, batch_jobs, retries) / "report.html"
 
 
 def plan(wildcards):
@@ -80,11 +82,6 @@ def all_jobs(wildcards):
         f"{ROOT}/{wildcards.work}/job-{n}.done"
         for n in range(plan(wildcards).job_count)
     ]
-
-
-def chosen_values(wildcards):
-    """With an `auto` axis, theory waits to learn which values were run."""
-    return f"{ROOT}/{wildcards.work}/runs.done" if plan(wildcards).adaptive else []
 
 
 def step(wildcards):

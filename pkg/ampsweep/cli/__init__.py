@@ -1,5 +1,7 @@
 """The `ampsweep` command. Each command imports what it needs when it runs, so that help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -24,6 +26,9 @@ app.command(steps.step, show=False)
 
 
 def main() -> None:
+    # Imports make a million lasting objects, and searching them for garbage would add a quarter to the start.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except StudyError as error:

@@ -1,5 +1,7 @@
 """Commands that need no runs: theory and list."""
 
+from itertools import product
+from math import isnan, nan
 from pathlib import Path
 
 from ampsweep.cli.arguments import Words
@@ -13,25 +15,29 @@ def theory(*words: Words) -> None:
     words
         A study's YAML file, keys as `key=value` or `--key value`, or a file and then keys.
     """
-    from ampsweep.api import predict
+    from ampsweep.analysis import predictions  # Not `predict`, which spends a second on importing xarray.
     from ampsweep.pipeline.display import print_table
     from ampsweep.schema import loading
-    from ampsweep.schema.resolve import overridden
+    from ampsweep.schema.resolve import overridden, resolve
 
     named = bool(words) and not words[0].startswith("-") and ("=" not in words[0] or Path(words[0]).is_file())
     keys = overridden(loading.read(Path(words[0])) if named else {}, loading.assignments(list(words[named:])))
-    predicted = predict(**keys)
-    bounds = [name for name, array in predicted.items() if "boundary" in array.attrs]
-    grid = predicted.attrs["control"], *(predicted[bounds].dims)
-    keyed = {*grid, *(predicted[name].attrs["boundary"] for name in bounds)}
-    points = [name for name, array in predicted.items() if name not in bounds and set(array.dims) <= keyed]
-    for names in filter(None, (points, bounds)):
-        table = predicted[names].reset_coords(drop=True).expand_dims("row").to_dataframe().reset_index()
-        table = table.drop(columns="row").dropna(axis="columns", how="all")
-        if names is bounds and table.columns.intersection(bounds).empty:
-            print("Theory predicts no transition here.")
-        elif len(table.columns):
-            print_table(list(table), table.itertuples(index=False))
+    study = resolve(keys, theory_only=True)
+    predictions.refuse_auto(study)
+    grid = {name: values for name, values in study.axes.items() if name != "N"}
+    for ask in (predictions.at_points, predictions.boundaries):
+        axes, found = ask(study, grid)
+        columns = {
+            name: [nan if cell is None else cell for cell in cells]
+            for name, cells in found.items()
+            if not study.predicted[name].axes
+            and any(isinstance(cell, str) or not (cell is None or isnan(cell)) for cell in cells)
+        }
+        if columns:
+            rows = zip(product(*axes.values()), *columns.values(), strict=True)
+            print_table([*axes, *columns], ([*point, *cells] for point, *cells in rows))
+    if not columns:
+        print("Theory predicts no transition here.")
 
 
 def catalogue(*, plugins: tuple[str, ...] = ()) -> None:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
@@ -93,11 +92,7 @@ def report(study: StudyFile = DEFAULT, /, *, changes: Changes = ()) -> None:
     from ampsweep.pipeline import display, results
 
     folder = folder_of(study, changes)
-    for warning in results.assemble(folder, partial=True):
-        print(warning, file=sys.stderr)
-    results.theory(folder)
-    results.thresholds(folder)
-    results.report(folder)
+    results.build(folder, partial=True)
     display.print_thresholds(folder)
 
 

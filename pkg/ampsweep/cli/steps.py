@@ -13,7 +13,7 @@ from typing import Literal
 
 def step(
     work: Path,
-    name: Literal["simulate", "assemble", "theory", "thresholds", "report"],
+    name: Literal["simulate", "results"],
     /,
     *,
     log: Path,
@@ -22,7 +22,8 @@ def step(
     megabytes: int = 0,
 ) -> None:
     """Carry out one rule of the invocation whose work folder is `work`."""
-    from ampsweep.pipeline.invocation import Plan
+    from ampsweep.pipeline.plan import Plan
+    from ampsweep.sweep import forks
 
     plan = Plan(work)
     # As an exception, so that workers and batch jobs are stopped on the way out.
@@ -32,22 +33,15 @@ def step(
         threading.Thread(target=_stop_when, args=[plan.orphaned], daemon=True).start()
     try:
         if name == "simulate":
+            if plan.settings.workers == "local":
+                forks.prepare(plan.modules)
             from ampsweep.pipeline.simulation import simulate
 
-            simulate(plan.folder, plan.settings, plan.job(job), cores, megabytes, work)
-            return
-        from ampsweep.pipeline import results
-
-        if name == "assemble":
-            for warning in results.assemble(plan.folder):
-                print(warning, file=sys.stderr)
-        elif name == "report":
-            source = results.report(plan.folder)
-            for output in ("report.html", "figures"):
-                (work / output).symlink_to(os.path.relpath((plan.folder / output).resolve(), work.resolve()))
-            plan.folder.mark_finished(source, work)
+            simulate(plan, job, cores, megabytes)
         else:
-            getattr(results, name)(plan.folder)
+            from ampsweep.pipeline import results
+
+            plan.finish(results.build(plan.folder))
     except Exception:
         log.write_text(traceback.format_exc())
         raise

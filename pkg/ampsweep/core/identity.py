@@ -19,7 +19,7 @@ def identity(model: Model) -> str:
 
 def numerics(model: Model) -> str:
     """The versions of the code behind `model`, such as "gamp 2, glm 1"."""
-    return ", ".join(sorted({f"{part.name} {part.version}" for part in _components(model)}))
+    return ", ".join(sorted({f"{part.name} {part.version}" for part in components(model)}))
 
 
 def recorded(model: Model) -> frozenset[str]:
@@ -38,13 +38,13 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
-def _components(part: Any) -> Iterator[Component]:
+def components(part: Any) -> Iterator[Component]:
     if isinstance(part, Component):
         yield part
     if dataclasses.is_dataclass(part):
         part = tuple(getattr(part, name) for name in keys_of(cast(type, type(part))))
     for inner in part if isinstance(part, tuple) else ():
-        yield from _components(inner)
+        yield from components(inner)
 
 
 def _describe(part: Any, roles: tuple[Role, ...]) -> str:

@@ -6,6 +6,9 @@ from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
+# What does the same for a process that is yet to start.
+VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
 
 def one_thread() -> AbstractContextManager[object]:
     """Threads would tie the rounding to the machine, and on a busy one they spend their time spinning."""

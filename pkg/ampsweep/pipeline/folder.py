@@ -3,8 +3,7 @@
 import csv
 import json
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,12 +39,10 @@ class Folder:
     def parts(self) -> Path:
         return self / "parts"
 
-    @contextmanager
-    def locked(self, store: str) -> Iterator[None]:
-        """Keeps a store's readers and writers apart. The lock dies with its process."""
-        (self / ".locks").mkdir(parents=True, exist_ok=True)
-        with FileLock(self / ".locks" / store):
-            yield
+    def locked(self) -> FileLock:
+        """Keeps apart those who build the results. The lock dies with its process."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        return FileLock(self / ".lock")
 
     def source(self) -> str:
         """Changes with anything that the results depend on."""

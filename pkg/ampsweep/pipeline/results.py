@@ -1,76 +1,49 @@
-"""The steps that turn finished runs into stores and a report. Each replaces its output whole."""
+"""From finished runs to the stores and the report."""
 
-import json
-from contextlib import ExitStack
+import sys
 
 import xarray as xr
 
 from ampsweep.core.errors import StudyError
 from ampsweep.pipeline.folder import Folder
-from ampsweep.store import files, metadata
+from ampsweep.pipeline.survey import Survey
+from ampsweep.store import files, runs, smooth, theory, thresholds
 
 
-def assemble(folder: Folder, partial: bool = False) -> list[str]:
-    """Write runs.zarr, and return what the user should know. Unless `partial`, every run must be there."""
-    from ampsweep.pipeline.survey import Survey
-    from ampsweep.store import runs
+def build(folder: Folder, partial: bool = False) -> str:
+    """Replace each output whole. Unless `partial`, every run must be there.
 
-    with folder.locked("runs"):
-        source, survey = folder.source(), Survey.of(folder)
-        if survey.missing and not partial:
-            raise StudyError(f"{survey.missing:,} runs are still missing; the same command makes them")
-        if survey.missing and (survey.outdated or not survey.statuses()) and _holds_runs(folder):
-            cause = "were made by other numerics" if survey.outdated else "are not this study's"
-            raise StudyError(f"the results in {folder.path} {cause}; they are kept until `ampsweep run` ends")
-        dataset = runs.to_dataset(folder.study, survey.tables, lazy=True)
-        files.write_zarr(
-            dataset.assign_attrs(source=source, missing_runs=survey.missing), folder / "runs.zarr"
-        )
-    return survey.warnings()
-
-
-def theory(folder: Folder) -> None:
-    from ampsweep.store import theory
-
-    study, chosen = folder.study, None
-    if study.adaptive:
-        with folder.locked("runs"):
-            chosen = _open(folder, "runs")[study.control].to_numpy().tolist()
-    dataset = theory.to_dataset(study, chosen)
-    with folder.locked("theory"):
-        files.write_zarr(dataset, folder / "theory.zarr")
-
-
-def thresholds(folder: Folder) -> None:
-    from ampsweep.store import thresholds
-
-    with folder.locked("runs"), folder.locked("thresholds"):
-        fitted = thresholds.to_dataset(folder.study, _open(folder, "runs"))
+    Returns the `Folder.source` that the results were made from.
+    """
+    study = folder.study
+    with folder.locked():
+        source = folder.source()
+        stored = _assemble(folder, source, partial)
+        chosen = stored[study.control].to_numpy().tolist() if study.adaptive else None
+        predicted = theory.to_dataset(study, chosen)
+        files.write_zarr(predicted, folder / "theory.zarr")
+        fitted = thresholds.to_dataset(study, stored)
         files.write_zarr(fitted, folder / "thresholds.zarr")
         files.write_csv(thresholds.to_table(fitted), folder / "thresholds.csv")
 
+        from ampsweep.report.page import write_report  # Late, so that Matplotlib adds nothing to the peak.
 
-def report(folder: Folder) -> str:
-    """Write the report and its figures. Returns the `Folder.source` that the runs were assembled from."""
-    from ampsweep.report.page import write_report
-    from ampsweep.store import smooth
-
-    with ExitStack() as locks:
-        for store in ("runs", "theory", "thresholds"):
-            locks.enter_context(folder.locked(store))
-        runs, predicted, fitted = (_open(folder, store) for store in ("runs", "theory", "thresholds"))
-        fine, diagram = smooth.along_control(folder.study, predicted), smooth.boundaries(folder.study)
-        write_report(runs, predicted, fitted, folder.path, fine=fine, diagram=diagram)
-    return runs.attrs["source"]
+        fine, diagram = smooth.along_control(study, predicted), smooth.boundaries(study)
+        write_report(stored, predicted, fitted, folder.path, fine=fine, diagram=diagram)
+    return source
 
 
-def _holds_runs(folder: Folder) -> bool:
-    path = folder / "runs.zarr"
-    return path.exists() and bool(files.open_zarr(path)["seconds"].count())
-
-
-def _open(folder: Folder, store: str) -> xr.Dataset:
-    dataset = files.open_zarr(folder / f"{store}.zarr")
-    if json.loads(dataset.attrs["study"]) != json.loads(metadata.attributes(folder.study)["study"]):
-        raise StudyError(f"another study with the same `name` has just replaced {folder / store}.zarr")
-    return dataset
+def _assemble(folder: Folder, source: str, partial: bool) -> xr.Dataset:
+    """Write runs.zarr, and open it: the later steps read only what they need."""
+    survey, path = Survey.of(folder), folder / "runs.zarr"
+    if survey.missing and not partial:
+        raise StudyError(f"{survey.missing:,} runs are still missing; the same command makes them")
+    unusable = survey.missing and (survey.outdated or not survey.statuses())
+    if unusable and path.exists() and files.open_zarr(path)["seconds"].count():
+        cause = "were made by other numerics" if survey.outdated else "are not this study's"
+        raise StudyError(f"the results in {folder.path} {cause}; they are kept until `ampsweep run` ends")
+    dataset = runs.to_dataset(folder.study, survey.tables, lazy=True)
+    files.write_zarr(dataset.assign_attrs(source=source, missing_runs=survey.missing), path)
+    for warning in survey.warnings():
+        print(warning, file=sys.stderr)
+    return files.open_zarr(path)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
-from ampsweep.pipeline.folder import Folder
+from ampsweep.core.errors import StudyError
+from ampsweep.pipeline.plan import Plan
 from ampsweep.pipeline.progress import Progress
 from ampsweep.pipeline.settings import Settings
 from ampsweep.sweep import forecast, jobs, memory, parts
@@ -16,10 +17,9 @@ from ampsweep.sweep.driver import Driver, Pool
 from ampsweep.sweep.ledger import Ledger
 
 
-def simulate(
-    folder: Folder, settings: Settings, job: jobs.Job, cores: int, megabytes: int, logs: Path
-) -> None:
-    """Run the job's share. `megabytes` is what a batch job was granted."""
+def simulate(plan: Plan, number: int, cores: int, megabytes: int) -> None:
+    """Run the share of the job with this `number`. `megabytes` is what a batch job was granted."""
+    folder, settings, job = plan.folder, plan.settings, plan.job(number)
     curves = campaigns(folder.study)
     share: dict[int, list[jobs.Stretch]] = defaultdict(list)
     for index, stretch in job.share or ((index, None) for index in range(len(curves))):
@@ -27,7 +27,8 @@ def simulate(
 
     with closing(parts.Writer(folder.parts)) as writer:
         ledger, progress = Ledger(parts.read(folder.parts), writer, settings.retry_errors), Progress()
-        driver = Driver(ledger, progress.observe)
+        growing = job.grows(megabytes, plan.retries, 1e9 * settings.job_gigabytes)
+        driver = Driver(ledger, progress.observe, blame=not growing)
         if not driver.ask(_rounds(curves[index], stretches, ledger) for index, stretches in share.items()):
             return
         peak = max(work.site.cost.bytes for index in share for work in curves[index].wanted.values())
@@ -36,8 +37,11 @@ def simulate(
             progress.forecast = sum(load.seconds for load in ahead)
             peak = max([peak, *(load.bytes for load in ahead)])
         granted = 1e6 * megabytes if job.share else memory.available()
-        with _pool(settings, cores, granted, peak, logs) as pool, progress.shown():
+        useful = cores if folder.study.adaptive else min(cores, driver.queued_runs)
+        with _pool(settings, useful, granted, peak, plan.work) as pool, progress.shown():
             driver.run(pool)
+    if driver.spared:
+        raise StudyError(f"a run killed its worker, perhaps for want of more than {megabytes:,} MB")
 
 
 def _rounds(campaign: Campaign, stretches: list[jobs.Stretch], ledger: Ledger) -> Iterator[list[Work]]:

@@ -1,15 +1,14 @@
 """A study's predictions as a dataset."""
 
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ampsweep.core.protocol import Model, Variable
+from ampsweep.analysis import predictions
+from ampsweep.core.protocol import Variable
 from ampsweep.core.study import Study
-from ampsweep.core.threads import one_thread
 from ampsweep.store import metadata, ragged
 
 
@@ -17,16 +16,13 @@ def to_dataset(study: Study, chosen: Sequence[float] | None = None) -> xr.Datase
     """`chosen` gives the values of an open control. Without them there are only the boundaries."""
     coords = metadata.coordinates(study, {study.control: chosen} if chosen is not None else {}, without=["N"])
     grid = {name: coord.values.tolist() for name, coord in coords.items() if coord.ndim}
-    along = study.models[0].control
-    known = study.open <= {"N", *grid}
-    columns = _evaluate(study, grid, lambda model: model.predict()) if known else {}
-    if known:  # A number that no point has is NaN, not absent.
+    columns = predictions.at_points(study, grid).columns
+    if study.open <= {"N", *grid}:  # A number that no point has is NaN, not absent.
         blank = [None] * int(np.prod([len(values) for values in grid.values()]))
         columns |= {
             name: blank for name, one in study.predicted.items() if name not in columns and not one.axes
         }
-    across = {name: values for name, values in grid.items() if name != along}
-    boundaries = _evaluate(study, across, lambda model: model.boundaries())
+    across, boundaries = predictions.boundaries(study, grid)
 
     described = study.predicted
     lengths = ragged.extents(columns, described)
@@ -34,23 +30,12 @@ def to_dataset(study: Study, chosen: Sequence[float] | None = None) -> xr.Datase
     data = {name: _variable(column, described[name], grid, lengths) for name, column in columns.items()}
     for name, column in boundaries.items():
         data[name] = _variable(column, described[name], across, lengths)
-        data[name].attrs["boundary"] = along
+        data[name].attrs["boundary"] = study.models[0].control
     return xr.Dataset(data, coords, metadata.attributes(study))
 
 
-def _evaluate(
-    study: Study, grid: Mapping[str, list[Any]], ask: Callable[[Model], Mapping[str, Any]]
-) -> dict[str, list[Any]]:
-    """A column for each name that `ask` returns anywhere on the grid."""
-    points = (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
-    with one_thread():
-        answers = [ask(study.model(point)) for point in points]
-    names = dict.fromkeys(name for answer in answers for name, value in answer.items() if value is not None)
-    return {name: [answer.get(name) for answer in answers] for name in names}
-
-
 def _variable(
-    column: list[Any], variable: Variable, grid: Mapping[str, list[Any]], lengths: Mapping[Any, int]
+    column: list[Any], variable: Variable, grid: Mapping[str, Sequence[Any]], lengths: Mapping[Any, int]
 ) -> xr.Variable:
     if variable.axes:
         values = ragged.padded(column, variable.axes, lengths)

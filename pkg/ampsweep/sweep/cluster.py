@@ -12,15 +12,12 @@ import cloudpickle
 import dask
 from distributed import Client, KilledWorker, LocalCluster
 
-from ampsweep.core.errors import StudyError
-from ampsweep.core.identity import numerics
-from ampsweep.sweep.batch import Batch, Work, execute
+from ampsweep.core.threads import VARIABLES
+from ampsweep.sweep.batch import Batch, Work
 from ampsweep.sweep.driver import WorkerLost
+from ampsweep.sweep.worker import work
 
-# A task hands in what it has after this long, whatever the cost model said. It bounds what a crash loses.
-_TIME_LIMIT = 4.0
 _LOOPBACK = "127.0.0.1"
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _SETTINGS = {
     # Dask's HTTP servers ask for no credentials, so they serve nothing.
     "distributed.scheduler.http.routes": [],
@@ -59,20 +56,12 @@ class DaskPool:
 
     def submit(self, task: list[Work]) -> Future[list[Batch]]:
         # Pickled here, because Dask would send a plugin's classes by name and not by value.
-        remote = self.client.submit(_work, cloudpickle.dumps(task), pure=False)
+        remote = self.client.submit(work, cloudpickle.dumps(task), pure=False)
         future: Future[list[Batch]] = Future()
         # This callback also holds `remote`, which Dask would otherwise forget.
         future.add_done_callback(lambda _: remote.release())
         remote.add_done_callback(lambda done: _relay(done, future))
         return future
-
-
-def _work(task: bytes) -> list[Batch]:
-    works = cloudpickle.loads(task)
-    for site, _ in works:
-        if (here := numerics(site.model)) != site.label.numerics:
-            raise StudyError(f"a worker has other numerics ({here}) than the study ({site.label.numerics})")
-    return execute(works, _TIME_LIMIT)
 
 
 def _relay(remote: Any, future: Future[list[Batch]]) -> None:
@@ -90,7 +79,7 @@ def local(workers: int, memory: float) -> Iterator[DaskPool]:
     """Worker processes on this machine that share `memory` bytes, behind TLS and on loopback only."""
     address = f"{_LOOPBACK}:0"
     with (
-        dask.config.set(_SETTINGS | {"distributed.nanny.pre-spawn-environ": dict.fromkeys(_THREADS, 1)}),
+        dask.config.set(_SETTINGS | {"distributed.nanny.pre-spawn-environ": dict.fromkeys(VARIABLES, 1)}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -114,7 +103,7 @@ def elastic(
     """Up to `jobs` batch jobs of `workers` each. The queue, account and network come from Dask's config."""
     import dask_jobqueue
 
-    exports = [f"export {name}=1" for name in _THREADS] + [
+    exports = [f"export {name}=1" for name in VARIABLES] + [
         f"export DASK_{name.upper().replace('.', '__').replace('-', '_')}='{value}'"
         for name, value in _SETTINGS.items()
     ]

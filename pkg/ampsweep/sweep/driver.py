@@ -67,10 +67,17 @@ class Driver:
     """Advances every source of rounds at its own pace, so that none holds up the workers."""
 
     def __init__(
-        self, ledger: Ledger, observer: Callable[[Work, bool], None] = lambda work, done: None
+        self,
+        ledger: Ledger,
+        observer: Callable[[Work, bool], None] = lambda work, done: None,
+        blame: bool = True,
     ) -> None:
-        """`observer` hears of all work twice: when it is asked for, and when it is done."""
-        self.ledger, self.observer = ledger, observer
+        """`observer` hears of all work twice: when it is asked for, and when it is done.
+
+        A run that kills a worker by itself becomes an `error`. Without `blame` it is `spared`: left missing.
+        """
+        self.ledger, self.observer, self.blame = ledger, observer, blame
+        self.spared = False
         self._queue: deque[_Item] = deque()
         self._queued_seconds = 0.0
         self._suspects: deque[_Item] = deque()
@@ -81,6 +88,10 @@ class Driver:
         for rounds in sources:
             self._advance(_Stream(rounds))
         return bool(self._queue)
+
+    @property
+    def queued_runs(self) -> int:
+        return sum(len(item.work.seeds) for item in self._queue)
 
     def run(self, pool: Pool) -> None:
         try:
@@ -134,6 +145,10 @@ class Driver:
         except WorkerLost as loss:
             if not alone:
                 self._retry(task)
+                return
+            if not self.blame:
+                self.spared = True
+                self._suspects.clear()  # They too are better tried with more memory.
                 return
             site, seeds = task[0].work
             batches = [Batch.of(site, seeds.start, [Outcome(Status.ERROR, message=str(loss))])]

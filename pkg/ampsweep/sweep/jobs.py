@@ -62,6 +62,11 @@ class Job(BaseModel):
     def megabytes(self, attempt: int, most: float) -> int:
         return math.ceil(min(self.bytes * 2 ** (attempt - 1), most) / 1e6)
 
+    def grows(self, megabytes: int, retries: int, most: float) -> bool:
+        """Whether a job that was granted this much would be started again with more."""
+        grants = [self.megabytes(attempt, most) for attempt in range(1, retries + 2)]
+        return megabytes in grants and megabytes < grants[-1]
+
     def minutes(self, attempt: int, most: float) -> int:
         return min(math.ceil(self.seconds * 2 ** (attempt - 1) / 60), int(most / 60))
 

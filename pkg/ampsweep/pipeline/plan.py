@@ -1,0 +1,108 @@
+"""The work folder, through which a call of Snakemake talks to its jobs.
+
+Each call that has something to do gets a new folder. Snakemake's locks, incomplete marks and deletions
+then concern that folder alone, and none of the user's text enters a path or a command that it builds.
+"""
+
+import json
+import os
+import shutil
+import socket
+import sys
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+import ampsweep
+from ampsweep.core.identity import components
+from ampsweep.pipeline.folder import Folder
+from ampsweep.pipeline.settings import Settings
+from ampsweep.schema.resolve import resolve
+from ampsweep.sweep.jobs import Job
+
+ROOT = Path(".snakemake", "ampsweep")
+
+
+@dataclass(frozen=True)
+class Plan:
+    work: Path
+
+    @classmethod
+    def write(cls, folder: Folder, settings: Settings, jobs: list[Job], retries: int) -> Self:
+        work, study = ROOT / uuid.uuid4().hex[:12], folder.study
+        work.mkdir(parents=True)
+        # A job in a conda environment imports this very code from here.
+        (work / "ampsweep").symlink_to(Path(ampsweep.__file__).parent)
+        for index, job in enumerate(jobs):
+            (work / f"job-{index}.json").write_text(job.model_dump_json())
+        modules = {part.__module__ for part in components(study.model(next(study.points())))}
+        plan = {
+            "study": study.plain(),
+            "settings": settings.model_dump(),
+            "jobs": len(jobs),
+            "retries": retries,
+            "python": sys.executable,
+            "modules": sorted(name for name in modules if name.startswith("ampsweep.")),
+            "parent": [socket.gethostname(), psutil.Process().pid, psutil.Process().create_time()],
+        }
+        (work / "plan.json").write_text(json.dumps(plan))
+        return cls(work)
+
+    @cached_property
+    def _plan(self) -> dict[str, Any]:
+        return json.loads((self.work / "plan.json").read_text())
+
+    @cached_property
+    def folder(self) -> Folder:
+        return Folder.of(resolve(self._plan["study"]))
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self._plan["settings"])
+
+    @property
+    def job_count(self) -> int:
+        return self._plan["jobs"]
+
+    @property
+    def python(self) -> str:
+        return self._plan["python"]
+
+    @property
+    def retries(self) -> int:
+        """How often Snakemake starts a failed job again."""
+        return self._plan["retries"]
+
+    @property
+    def modules(self) -> list[str]:
+        """Some that the runs need, for a job to start importing before it has read the study."""
+        return self._plan["modules"]
+
+    def job(self, index: int) -> Job:
+        return Job.model_validate_json((self.work / f"job-{index}.json").read_text())
+
+    def orphaned(self) -> bool:
+        """Whether Snakemake ran on this machine, and is gone."""
+        host, pid, started = self._plan["parent"]
+        try:
+            parent = psutil.Process(pid)
+            alive = parent.status() != psutil.STATUS_ZOMBIE and abs(parent.create_time() - started) < 5
+        except psutil.NoSuchProcess:
+            alive = False
+        return host == socket.gethostname() and not alive
+
+    def finish(self, source: str) -> None:
+        """Show Snakemake the report, mark the study as done, and clear away its earlier work folders."""
+        for output in ("report.html", "figures"):
+            target = os.path.relpath((self.folder / output).resolve(), self.work.resolve())
+            (self.work / output).symlink_to(target)
+        self.folder.mark_finished(source, self.work)
+        for other in map(Plan, set(ROOT.iterdir()) - {self.work}):
+            with suppress(OSError, ValueError):  # Another call may be writing it, or removing it.
+                if other._plan["study"]["name"] == self._plan["study"]["name"] and other.orphaned():
+                    shutil.rmtree(other.work)
