@@ -23,6 +23,12 @@ def here(tmp_path):
         process.kill()
 
 
+@pytest.fixture
+def matrix_free(monkeypatch):
+    """Small Gaussian matrices too are drawn as they are asked, so that quick tests reach that sampler."""
+    monkeypatch.setattr("ampsweep.operators.gaussian._SMALL_BYTES", 0)
+
+
 def pytest_collection_modifyitems(items):
     """The workflow's tests wait a lot, so they start first and others fill their gaps."""
     items.sort(key=lambda item: item.path.parent.name != "pipeline")

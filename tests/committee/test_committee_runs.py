@@ -100,7 +100,7 @@ def test_seven_units_specialise():
     assert runs.specialisation > 0.8
 
 
-def test_samplers_agree_in_law():
+def test_samplers_agree_in_law(matrix_free):
     keys = {"K": 2, "alpha": 4, "N": 150, "seeds": 40, "max_iterations": 25}
     assert ks_2samp(simulate(**keys).mse, simulate(sampler="dense", **keys).mse).pvalue > 1e-3
 

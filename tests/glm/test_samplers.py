@@ -28,7 +28,7 @@ def both(seeds, **keys):
     ],
     ids=lambda keys: "-".join(map(str, keys.values())),
 )
-def test_near_the_threshold(keys):
+def test_near_the_threshold(keys, matrix_free):
     fast, dense = both(250, **keys)
     assert 0.2 < dense.success.mean() < 0.8
     assert_same_chance(fast.status == "recovered", dense.status == "recovered")
@@ -36,9 +36,14 @@ def test_near_the_threshold(keys):
     assert_same_law(fast.iterations, dense.iterations)
 
 
+def test_a_small_matrix_drawn_at_once():
+    fast, dense = both(250, rho=0.3, alpha=0.52, N=200)
+    assert_same_law(np.maximum(fast.mse, 1e-8), np.maximum(dense.mse, 1e-8))
+
+
 @pytest.mark.parametrize("ensemble", ["gaussian", "rademacher"])
 @pytest.mark.parametrize("noise", [0, 0.01])
-def test_when_iterations_outnumber_dimensions(ensemble, noise):
+def test_when_iterations_outnumber_dimensions(ensemble, noise, matrix_free):
     keys = {"algorithm": "lasso_amp", "early_stop": False, "max_iterations": 130, "traces": True}
     fast, dense = both(100, ensemble=ensemble, noise=noise, rho=0.3, alpha=0.6, N=100, **keys)
     assert dense.iterations.median() > 100

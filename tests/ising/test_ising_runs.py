@@ -210,7 +210,7 @@ def test_bad_keys_are_named(keys, cause):
 
 
 def test_single_precision_follows_the_same_path():
-    point = {"model": "ising", "h": 1, "beta": 1.6, "N": 2000, "seeds": 3, "traces": True}
+    point = {"model": "ising", "h": 1, "beta": 1.3, "N": 2000, "seeds": 3, "traces": True}
     single, double = (ampsweep.simulate(**point, target_step=step) for step in (1e-12, 1e-13))
     steps = slice(1, int(single.iterations.min()))
     np.testing.assert_allclose(

@@ -82,7 +82,7 @@ def test_a_symmetric_level_is_found_up_to_its_sign(layer, channel):
     assert runs.layer_mse.max() < 1e-5
 
 
-def test_the_matrix_free_sampler_has_the_law_of_the_dense_one():
+def test_the_matrix_free_sampler_has_the_law_of_the_dense_one(matrix_free):
     keys = layered(("relu", 2), noise=0.05, alpha=0.6, N=200, max_iterations=8)
     runs = ampsweep.simulate(**keys, sampler=["auto", "dense"], seeds=150)
     assert_same_law(*runs.mse.transpose("sampler", "seed"))

@@ -16,6 +16,7 @@ from ampsweep.operators.room import Room
 from ampsweep.operators.running import RunningProduct
 from support.runs import LEVEL, assert_mean, assert_same_law
 
+pytestmark = pytest.mark.usefixtures("matrix_free")
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(float)
 
 

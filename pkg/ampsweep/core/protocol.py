@@ -1,14 +1,15 @@
 """Where the two halves meet: a model runs a trial, predicts its outcome and estimates its cost."""
 
+import hashlib
 import math
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 
 from ampsweep.core.component import Component
 from ampsweep.core.key import key
@@ -104,7 +105,18 @@ class Streams:
     entropy: int
 
     def __call__(self, purpose: str) -> np.random.Generator:
-        return np.random.Generator(np.random.SFC64([zlib.crc32(purpose.encode()), self.entropy]))
+        return np.random.Generator(np.random.SFC64(cast(Any, _Hashed(f"{self.entropy} {purpose}"))))
+
+
+@dataclass
+class _Hashed(ISeedSequence):
+    """Seeds a generator with a hash. NumPy's own seeding would take a sixth of a small run."""
+
+    text: str
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        count = n_words * np.dtype(dtype).itemsize
+        return np.frombuffer(hashlib.shake_128(self.text.encode()).digest(count), dtype)
 
 
 @dataclass(frozen=True)
@@ -124,6 +136,7 @@ class Model(Component, ABC, package="ampsweep.models"):
     )
     traces: bool = key("store a value per iteration", False, role="record")
 
+    version = 2
     # The default axis that a threshold is sought along.
     control: ClassVar[str]
     # What `run`, `predict` and `boundaries` may return. Text values are allowed in `predict`.

@@ -20,8 +20,10 @@ _FAST = {"reassoc", "contract", "nsz", "arcp"}
 # LLVM does the inlining: Numba's own is slow to compile when such functions nest.
 INLINE: Any = {"fastmath": _FAST, "error_model": "numpy", "forceinline": True}
 
-# Numba notices edits to a kernel's own file only. So a kernel may call compiled code from one other file.
-_SHARED = hashlib.sha256(Path(__file__).with_name("elementary.py").read_bytes()).hexdigest()
+# Numba notices edits to a kernel's own file only. So a kernel may call compiled code from these others alone.
+_SHARED = hashlib.sha256(
+    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("elementary.py", "increments.py"))
+).hexdigest()
 
 
 class _Cache(FunctionCache):
@@ -35,7 +37,7 @@ class _Cache(FunctionCache):
 
 
 def kernel(function: F) -> F:
-    """Compile on first use. It may call compiled functions of its own file and of `elementary`."""
+    """Compile on first use. It may call compiled functions of its own file, `elementary` and `increments`."""
     compiled: Any = numba.njit(function, fastmath=_FAST, error_model="numpy", nogil=True)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled._cache = _Cache(function)

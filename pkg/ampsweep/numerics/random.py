@@ -9,6 +9,8 @@ from ampsweep.numerics.jit import Array, inline, kernel
 
 # Rounding to this step adds 5e-9 to the variance, less than single precision resolves, and 16 bits reach ±8.
 FIXED_UNIT = 2.0**-12
+# Callers draw short rows several at once, about this many numbers in all.
+BATCH = 8000
 # Numbers are made in pieces that stay in the cache.
 _PIECE = 2**15
 

@@ -4,7 +4,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array
+
+# x, last and sums for `increments.begin`, then gain, weight, other and out for `increments.finish`.
+Increment = tuple[Array, Array, Array, float, float, Array, Array]
 
 
 class Operator(ABC):
@@ -23,6 +27,13 @@ class Operator(ABC):
     @abstractmethod
     def adjoint(self, y: Array) -> Array:
         """Fᵀ y."""
+
+    def advance(self, transposed: int, increment: Increment) -> None:
+        """One step of a `RunningProduct`. A matrix with its own kernel can do it in one call."""
+        x, last, sums, gain, weight, other, out = increment
+        change = np.empty(len(x), self.dtype)
+        begin(x, last, sums, change)
+        finish(sums, self.adjoint(change) if transposed else self.forward(change), gain, weight, other, out)
 
     def toarray(self) -> Array:
         return self.adjoint_block(np.eye(self.shape[0]))

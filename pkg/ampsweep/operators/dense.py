@@ -3,8 +3,9 @@
 import numpy as np
 
 from ampsweep.core.protocol import Cost
-from ampsweep.numerics.jit import Array
-from ampsweep.operators.base import Operator
+from ampsweep.numerics.increments import begin, finish
+from ampsweep.numerics.jit import Array, kernel
+from ampsweep.operators.base import Increment, Operator
 
 
 class Dense(Operator):
@@ -18,8 +19,21 @@ class Dense(Operator):
     def adjoint(self, y: Array) -> Array:
         return np.asarray(y, self.dtype) @ self.matrix
 
+    def advance(self, transposed: int, increment: Increment) -> None:
+        _advance(self.matrix, transposed, *increment)
+
     def toarray(self) -> Array:
         return self.matrix
+
+
+@kernel
+def _advance(
+    matrix: Array, transposed: int,
+    x: Array, last: Array, sums: Array, gain: float, weight: float, other: Array, out: Array,
+) -> None:  # fmt: skip
+    change = np.empty(len(x), matrix.dtype)
+    begin(x, last, sums, change)
+    finish(sums, change @ matrix if transposed else matrix @ change, gain, weight, other, out)
 
 
 def dense_cost(shape: tuple[int, int], dtype: np.dtype, products: float) -> Cost:

@@ -17,13 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array, kernel
 
-# Columns are taken in tiles, so that the vectors stay in the nearest cache while the rows pass by.
-# Sums are added up tile by tile too, which keeps single precision accurate for long rows.
-_TILE = 2048
-# The normals meet only one vector, and stream best in long runs.
-_LONG_TILE = 16384
+# Columns are taken in tiles: short enough for the vectors to stay in the cache while the rows pass by, and
+# long enough for those to stream. Sums are added up tile by tile too, which keeps single precision accurate.
+_TILE = 16384
 # Pythagoras gives the length of a query's new part. It loses digits if that part has less of the square.
 _LEAST_SHARE = 0.005
 
@@ -43,16 +42,32 @@ class Side(NamedTuple):
 
 
 @kernel
+def advance(
+    v: Array, z: NDArray[Any], d: Array, inner_v: Array, marks_v: NDArray[np.int64],
+    u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, marks_u: NDArray[np.int64],
+    unit: float, closed: bool,
+    x: Array, last: Array, sums: Array, gain: float, weight: float, other: Array, out: Array,
+) -> None:  # fmt: skip
+    """`product`, as a step of a running product."""
+    change, answer = np.empty(len(x), v.dtype), np.empty(len(out), v.dtype)
+    begin(x, last, sums, change)
+    product(v, z, d, inner_v, marks_v, u, xi, d_t, inner_u, marks_u, unit, closed, change, answer)
+    finish(sums, answer, gain, weight, other, out)
+
+
+@kernel
 def product(
     v: Array, z: NDArray[Any], d: Array, inner_v: Array, marks_v: NDArray[np.int64],
     u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, marks_u: NDArray[np.int64],
-    x: Array, unit: float, answer: Array,
+    unit: float, closed: bool, x: Array, answer: Array,
 ) -> None:  # fmt: skip
     """Answer x, which adds a direction to the first side if it is new. `unit` scales the normals.
 
     The two sides come field by field, which makes the call three times quicker. Entries of x and of the
-    answer beyond the length of their rows are zero.
+    answer beyond the length of their rows are zero. If `closed`, x has one entry for each answer so far.
     """
+    if closed and not _is_zero(x[marks_u[0] :]):
+        raise ValueError("this matrix can be asked only about combinations of its own answers")
     source, target = Side(v, z, d, inner_v, marks_v), Side(u, xi, d_t, inner_u, marks_u)
     k, j, x = source.marks[0], target.marks[0], x[: v.shape[1]]
     out = np.zeros(u.shape[1], x.dtype)
@@ -107,7 +122,7 @@ def _scan(side: Side, normals: NDArray[Any], unit: float) -> bool:
     zero, last = basis.dtype.type(0), max(k - 1, 0)
     for row in range(k + 3):
         inner[0, row] = inner[1, row] = inner[2, row] = 0
-    probe = np.empty(_TILE, basis.dtype)
+    probe = np.empty(min(_TILE, basis.shape[1]), basis.dtype)
     for start in range(0, basis.shape[1], _TILE):
         stop = start + _TILE
         x, y, part = basis[k, start:stop], basis[last, start:stop], normals[start:stop]
@@ -156,7 +171,7 @@ def _sweep(side: Side, weights: Array, out: Array) -> None:
     for start in range((basis.shape[1] - 1) // _TILE * _TILE, -1, -_TILE):
         stop = start + _TILE
         x, y, z = basis[k, start:stop], basis[last, start:stop], out[start:stop]
-        for row in range(0, last, 3):
+        for row in range((last - 1) // 3 * 3, -1, -3):
             a, b = basis[row, start:stop], basis[min(row + 1, last - 1), start:stop]
             c = basis[min(row + 2, last - 1), start:stop]
             ax, ay, az = table[row, 0], table[row, 1], table[row, 2]
@@ -183,8 +198,8 @@ def _sweep(side: Side, weights: Array, out: Array) -> None:
 def _add_dots(rows: NDArray[Any], count: int, x: Array, factor: float, out: Array) -> None:
     """out[:count] += factor · rows[:count, :len(x)] @ x."""
     cast, top = x.dtype.type, count - 1
-    for start in range(0, len(x), _LONG_TILE):
-        part = x[start : start + _LONG_TILE]
+    for start in range(0, len(x), _TILE):
+        part = x[start : start + _TILE]
         for k in range(0, count, 4):
             a, b = rows[k, start:], rows[min(k + 1, top), start:]
             c, d = rows[min(k + 2, top), start:], rows[min(k + 3, top), start:]
@@ -202,14 +217,23 @@ def _add_rows(rows: NDArray[Any], weights: Array, factor: float, x: Array) -> No
     cast, top = x.dtype.type, len(weights) - 1
     padded = np.zeros(top + 4, x.dtype)
     _scale(weights, factor, padded)
-    for start in range((len(x) - 1) // _LONG_TILE * _LONG_TILE, -1, -_LONG_TILE):
-        part = x[start : start + _LONG_TILE]
-        for k in range(0, len(weights), 4):
+    for start in range((len(x) - 1) // _TILE * _TILE, -1, -_TILE):
+        part = x[start : start + _TILE]
+        for k in range(top // 4 * 4, -1, -4):
             a, b = rows[k, start:], rows[min(k + 1, top), start:]
             c, d = rows[min(k + 2, top), start:], rows[min(k + 3, top), start:]
             p, q, r, s = padded[k], padded[k + 1], padded[k + 2], padded[k + 3]
             for i in range(len(part)):
                 part[i] += p * cast(a[i]) + q * cast(b[i]) + r * cast(c[i]) + s * cast(d[i])
+
+
+@kernel
+def _is_zero(x: Array) -> bool:
+    """NaN passes, so that a run that overflows ends as diverged."""
+    found = 0
+    for i in range(len(x)):
+        found += abs(x[i]) > 0
+    return found == 0
 
 
 @kernel

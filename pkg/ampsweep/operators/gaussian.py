@@ -8,24 +8,27 @@ from numpy.typing import NDArray
 
 from ampsweep.core.protocol import Cost
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.numerics.random import FIXED_UNIT, fill_fixed_normal, normal
-from ampsweep.operators.base import Operator
+from ampsweep.numerics.random import BATCH, FIXED_UNIT, fill_fixed_normal, normal
+from ampsweep.operators.base import Increment, Operator
 from ampsweep.operators.dense import Dense, dense_cost
-from ampsweep.operators.directions import Side, product, settle
+from ampsweep.operators.directions import Side, advance, product, settle
 from ampsweep.operators.room import RESERVED_BYTES, Room
 
-# Short rows of normals are drawn several at once, about this many numbers in all.
-_BATCH = 10_000
+# A matrix of up to this many bytes is drawn at once, since it stays in the cache.
+_SMALL_BYTES = 350_000
 
 
-def most_directions(shape: tuple[int, int]) -> int:
+def most_directions(shape: tuple[int, int], dtype: np.dtype) -> int:
     """Past this many the whole matrix is cheaper. It is below min(M, N), so no basis is ever exhausted."""
     most = shape[0] * shape[1] // sum(shape)
-    return most if most > 32 else 0
+    return most if most > 32 and shape[0] * shape[1] * dtype.itemsize > _SMALL_BYTES else 0
 
 
 class LazyGaussian(Operator):
     """Independent entries of variance 1/N. Each answer is drawn conditionally on all the earlier ones."""
+
+    # Whether Fᵀ may be asked only about combinations of the answers of F.
+    _closed = False
 
     def __init__(self, rng: np.random.Generator, shape: tuple[int, int], dtype: np.dtype) -> None:
         self.shape, self.dtype, self._rng = shape, np.dtype(dtype), rng
@@ -33,7 +36,7 @@ class LazyGaussian(Operator):
         self._stored: type = np.int16 if self.dtype == np.float32 else np.float64
         self._step = FIXED_UNIT if self._stored is np.int16 else 1.0
         self._unit = self._step / math.sqrt(shape[1])
-        self._most = most_directions(shape)
+        self._most = most_directions(shape, self.dtype)
         self._drawn = [0, 0]
         # For each side, the number of products that are sure to find room and normals.
         self._ready = [0, 0]
@@ -48,12 +51,18 @@ class LazyGaussian(Operator):
     def adjoint(self, y: Array) -> Array:
         return self._product(self.operand(y, 1), 1)
 
+    def advance(self, transposed: int, increment: Increment) -> None:
+        if 0 in self._ready and (dense := self._prepare()):
+            return dense.advance(transposed, increment)
+        self._ready[transposed] -= 1
+        advance(*self._arguments[transposed], *increment)
+
     def _product(self, x: Array, side: int) -> Array:
         if 0 in self._ready and (dense := self._prepare()):
             return dense.adjoint(x) if side else dense.forward(x)
         self._ready[side] -= 1
         answer = np.empty(self.shape[side], self.dtype)
-        product(*self._sides[side], *self._sides[1 - side], x, self._unit, answer)
+        product(*self._arguments[side], x, answer)
         return answer
 
     def _answers(self, capacity: int) -> tuple[int, type]:
@@ -76,6 +85,11 @@ class LazyGaussian(Operator):
             Side(*rows, np.empty((capacity, capacity), dtype), np.empty((3, capacity + 2)), np.array([0, -1]))
             for rows in ((v, z), (u, xi))
         ]
+        first, second = self._sides
+        self._arguments: Any = (
+            (*first, *second, self._unit, False),
+            (*second, *first, self._unit, self._closed),
+        )
 
     def _grow(self) -> None:
         _kept, sides = self._room, self._sides
@@ -92,12 +106,12 @@ class LazyGaussian(Operator):
         sizes = [int(side.marks[0]) for side in self._sides]
         if max(sizes) >= self._most:
             self._dense = Dense(self._complete())
-            del self._sides, self._room
+            del self._sides, self._arguments, self._room
             return self._dense
         if max(sizes) == len(self._sides[0].basis):
             self._grow()
         for index, (side, size) in enumerate(zip(self._sides, sizes, strict=True)):
-            drawn, batch = self._drawn[index], _BATCH // side.normals.shape[1] + 1
+            drawn, batch = self._drawn[index], BATCH // side.normals.shape[1] + 1
             if drawn == size:
                 self._fill(index, drawn, side.normals[drawn : drawn + batch])
                 self._drawn[index] = min(drawn + batch, len(side.normals))
@@ -132,11 +146,7 @@ class TriangularGaussian(LazyGaussian):
     The estimates then do not depend on O, and the side of the measurements costs next to nothing.
     """
 
-    def adjoint(self, y: Array) -> Array:
-        y = self.operand(y, 1)
-        if not self._dense and not _is_zero_from(y, self._sides[0].marks[0]):
-            raise ValueError("this matrix can be asked only about combinations of its own answers")
-        return self._product(y, 1)
+    _closed = True
 
     def _answers(self, capacity: int) -> tuple[int, type]:
         return min(capacity, self.shape[0]), self.dtype.type
@@ -161,17 +171,8 @@ def _triangle(normals: Array, squares: Array, first: int, scale: float, rows: Ar
         used += first + i
 
 
-@kernel
-def _is_zero_from(y: Array, first: int) -> bool:
-    """NaN passes, so that a run that overflows ends as diverged."""
-    tail, found = y[first:], 0
-    for i in range(len(tail)):
-        found += abs(tail[i]) > 0
-    return found == 0
-
-
 def lazy_gaussian_cost(shape: tuple[int, int], dtype: np.dtype, products: float, triangular: bool) -> Cost:
-    single, most = dtype == np.float32, most_directions(shape)
+    single, most = dtype == np.float32, most_directions(shape, dtype)
     steps, length = min(products / 2, most), shape[1] + (min(shape[0], 512) if triangular else shape[0])
     stored = steps * length * (6 if single else 16)
     per_normal = 2e-9 if single else 8e-9

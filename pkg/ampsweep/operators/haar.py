@@ -1,13 +1,11 @@
 """A uniformly random orthogonal matrix."""
 
-import math
-
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ampsweep.core.protocol import Cost
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.random import normal
+from ampsweep.numerics.random import BATCH, normal
 from ampsweep.operators.base import Operator
 from ampsweep.operators.dense import Dense, dense_cost
 from ampsweep.operators.reflectors import Reflectors
@@ -65,7 +63,7 @@ class LazyHaar(Operator):
         self.shape, self.dtype, self._rng = (n, n), np.dtype(dtype), rng
         self._left, self._right = Reflectors(n, dtype), Reflectors(n, dtype)
         self._signs = np.empty(n, dtype)
-        self._known = 0
+        self._known, self._normals = 0, np.empty(0, _DRAWN)
 
     def forward(self, x: Array) -> Array:
         return self._product(self._right, self._left, x)
@@ -90,13 +88,10 @@ class LazyHaar(Operator):
             self._known += count
 
     def _product(self, source: Reflectors, target: Reflectors, x: Array) -> Array:
-        x, k = np.array(x, self.dtype), self._known
-        source.adjoint(x)
-        if k < len(x):
-            x[k] = source.append(x[k:])
-            x[k + 1 :] = 0
-            self._signs[k] = math.copysign(1, target.append(normal(self._rng, len(x) - k, _DRAWN)))
-            self._known += 1
-        x[: k + 1] *= self._signs[: k + 1]
-        target.forward(x)
+        x, rest = self.operand(np.array(x, self.dtype), 0), self.shape[0] - self._known
+        if len(self._normals) < rest:
+            self._normals = normal(self._rng, max(rest, BATCH), _DRAWN)
+        source.exchange(target, self._signs, x, self._normals[:rest])
+        if rest:
+            self._normals, self._known = self._normals[rest:], self._known + 1
         return x

@@ -25,24 +25,32 @@ class Reflectors:
         fitting = RESERVED_BYTES // ((length + 65) * np.dtype(dtype).itemsize)
         self._allocate(min(max(64, fitting), length + 3) // 4 * 4, dtype)
 
-    def forward(self, x: Array) -> None:
-        """x ← H x."""
-        _reflect(self._rows, self._weights, self.size, x, False)
+    def exchange(self, target: "Reflectors", signs: Array, x: Array, normals: Array) -> None:
+        """x ← G diag(signs) Hᵀ x, where G is `target`. Both grow, unless there are no `normals`.
 
-    def adjoint(self, x: Array) -> None:
-        """x ← Hᵀ x."""
-        _reflect(self._rows, self._weights, self.size, x, True)
-
-    def append(self, tail: Array) -> float:
-        """Add the reflection that takes `tail`, the coordinates from `size` on, to the first of them.
-
-        Returns its value there: plus or minus the norm.
+        H gains the reflection that turns the rest of Hᵀx onto the next axis, and G the one that does so for
+        `normals`. The sign of that axis is written too.
         """
-        k = self._claim(1)
-        return _append(self._rows, self._weights, k, tail)
+        if len(normals):
+            self._claim(1)
+            target._claim(1)
+        _exchange(
+            self._rows,
+            self._weights,
+            self.size,
+            target._rows,
+            target._weights,
+            target.size,
+            signs,
+            x,
+            normals,
+        )
 
     def extend(self, tails: Array) -> Array:
-        """`append` each row of `tails` from its diagonal on."""
+        """For each row of `tails`, from its diagonal on, add the reflection that turns it onto an axis.
+
+        Returns their values there: plus or minus their norms.
+        """
         k = self._claim(len(tails))
         return _extend(self._rows, self._weights, k, tails)
 
@@ -74,6 +82,23 @@ class Reflectors:
 
 
 @kernel
+def _exchange(
+    rows: Array, weights: Array, count: int, other_rows: Array, other_weights: Array, other_count: int,
+    signs: Array, x: Array, normals: Array,
+) -> None:  # fmt: skip
+    new = len(normals) > 0
+    _reflect(rows, weights, count - new, x, True)
+    if new:
+        k = count - 1
+        x[k] = _append(rows, weights, k, x[k:])
+        x[k + 1 :] = 0
+        signs[k] = np.copysign(1, _append(other_rows, other_weights, k, normals))
+    for i in range(max(count, other_count)):
+        x[i] *= signs[i]
+    _reflect(other_rows, other_weights, other_count, x, False)
+
+
+@kernel
 def _extend(rows: Array, weights: Array, k: int, tails: Array) -> Array:
     images = np.empty(len(tails))
     for j in range(len(tails)):
@@ -83,25 +108,23 @@ def _extend(rows: Array, weights: Array, k: int, tails: Array) -> Array:
 
 @kernel
 def _append(rows: Array, weights: Array, k: int, tail: Array) -> float:
-    first = k - k % 4
-    if k == first:
-        for j in range(k, k + 4):
-            for i in range(rows.shape[1]):
-                rows[j, i] = 0
-        weights[k : k + 4] = 0
-    square = 0.0
+    first, square = k - k % 4, 0.0
     for i in range(len(tail)):
         square += np.float64(tail[i]) ** 2
     # The sign for which nothing cancels.
     image = -np.copysign(np.sqrt(square), tail[0])
-    v, factor = rows[k, k:], 1 / (tail[0] - image) if square else 0.0
-    for i in range(len(tail)):
+    factor = rows.dtype.type(1 / (tail[0] - image) if square else 0.0)
+    v = rows[k, k : k + len(tail)]
+    rows[k, :k] = 0
+    for i in range(len(v)):
         v[i] = factor * tail[i]
     v[0] = 1
+    if k == first:
+        weights[k : k + 4] = 0
     for j in range(first, k + 1):
         other, product = rows[j, k:], 0.0
         for i in range(len(v)):
-            product += np.float64(v[i]) * other[i]
+            product += np.float64(v[i]) * np.float64(other[i])
         weights[k, j - first] = weights[j, k - first] = 2 / product if j == k else product
     return image
 
@@ -109,7 +132,7 @@ def _append(rows: Array, weights: Array, k: int, tail: Array) -> float:
 @kernel
 def _reflect(rows: Array, weights: Array, count: int, x: Array, rising: bool) -> None:
     """One loop applies four reflections from the cache, while the next four arrive from memory."""
-    cast, blocks = x.dtype.type, (count + 3) // 4
+    cast, blocks, top = x.dtype.type, (count + 3) // 4, count - 1
     dot, w = np.empty(4), np.zeros(4)
     k = 0 if rising else 4 * blocks - 4
     for block in range(blocks + 1 if blocks else 0):
@@ -119,8 +142,11 @@ def _reflect(rows: Array, weights: Array, count: int, x: Array, rising: bool) ->
         wa, wb, wc, wd = cast(w[0]), cast(w[1]), cast(w[2]), cast(w[3])
         for start in range(min(j, k) // _ALIGNED * _ALIGNED, len(x), _TILE):
             part = x[start : start + _TILE]
-            a, b, c, d = rows[j, start:], rows[j + 1, start:], rows[j + 2, start:], rows[j + 3, start:]
-            e, f, g, h = rows[k, start:], rows[k + 1, start:], rows[k + 2, start:], rows[k + 3, start:]
+            # A last four that is not full repeats a row, with no weight.
+            a, b = rows[j, start:], rows[min(j + 1, top), start:]
+            c, d = rows[min(j + 2, top), start:], rows[min(j + 3, top), start:]
+            e, f = rows[k, start:], rows[min(k + 1, top), start:]
+            g, h = rows[min(k + 2, top), start:], rows[min(k + 3, top), start:]
             p = q = r = s = cast(0)
             for i in range(len(part)):
                 part[i] = value = part[i] - (wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i])

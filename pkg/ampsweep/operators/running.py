@@ -1,10 +1,9 @@
 """Products with a vector that changes little from one iteration to the next."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from ampsweep.numerics.jit import Array, kernel
+from ampsweep.numerics.increments import no_sums
+from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 
 
@@ -16,25 +15,18 @@ class RunningProduct:
     """
 
     def __init__(self, matrix: Operator, *, adjoint: bool = False) -> None:
-        rows, columns = matrix.shape[::-1] if adjoint else matrix.shape
-        self._product: Callable[[Array], Array] = matrix.adjoint if adjoint else matrix.forward
+        self._rows, columns = matrix.shape[::-1] if adjoint else matrix.shape
+        self._advance, self._transposed = matrix.advance, int(adjoint)
         self._last: Array = np.zeros(columns)
-        self._total = np.zeros(rows)
-        self._change = np.empty(columns, matrix.dtype)
-        # The largest size of x in the running total, and the scale on which changes are multiplied.
-        self._peak, self._unit = 0.0, 1.0
+        self._sums = no_sums(self._rows)
 
     def __call__(self, x: Array, gain: float, weight: float, other: Array) -> Array:
         """gain · F x + weight · other, as every AMP field is. x must not be changed afterwards."""
-        size = _subtract(x, self._last, self._unit, self._change)
-        if size > self._peak:
-            self._peak = size
-        if size < 0.01 * self._peak or size > 1e20 * self._unit:
-            # The rounding of much larger vectors would swamp this one, or it would overflow: start afresh.
-            self._total[:], self._peak, self._unit = 0, size, max(size / len(x), 1e-300)
-            self._change[:] = x / self._unit
-        self._last, out = x, np.empty(len(other))
-        _accumulate(self._total, self._unit, self._product(self._change), gain, weight, other, out)
+        if len(x) != len(self._last) or len(other) != self._rows:  # Kernels check no bounds.
+            raise ValueError(f"vectors of {len(x)} and {len(other)} entries do not fit the matrix")
+        out = np.empty(self._rows)
+        self._advance(self._transposed, (x, self._last, self._sums, gain, weight, other, out))
+        self._last = x
         return out
 
 
@@ -54,21 +46,3 @@ class Running(Operator):
 
     def forward_block(self, xs: Array) -> Array:
         return self._matrix.forward_block(xs)
-
-
-@kernel
-def _subtract(new: Array, old: Array, unit: float, out: Array) -> float:
-    size = 0.0
-    for i in range(len(out)):
-        out[i] = (new[i] - old[i]) / unit
-        size += abs(new[i])
-    return size
-
-
-@kernel
-def _accumulate(
-    total: Array, unit: float, part: Array, gain: float, weight: float, other: Array, out: Array
-) -> None:
-    for i in range(len(total)):
-        total[i] += unit * part[i]
-        out[i] = gain * total[i] + weight * other[i]

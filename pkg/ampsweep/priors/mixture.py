@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
+from ampsweep.core.errors import StudyError
 from ampsweep.numerics.elementary import at, log, log_normal, mix, store
 from ampsweep.numerics.jit import INLINE, Array, inline, kernel
 from ampsweep.numerics.quadrature import bump, column, step, within
@@ -26,7 +27,13 @@ class MixturePrior(Prior):
 
     @cached_property
     def _parts(self) -> Array:
-        return np.array([part for part in self.parts() if part[0] > 0], dtype=float)
+        parts = np.array(self.parts(), dtype=float)
+        if not (abs(parts[:, 0].sum() - 1) < 1e-9 and parts[:, ::2].min() >= 0 and np.isfinite(parts).all()):
+            raise StudyError(
+                f"the parts of `{self.name}` are {parts.tolist()}: the weights must add up to 1, and no "
+                "weight or variance may be negative"
+            )
+        return parts[parts[:, 0] > 0]
 
     @cached_property
     def _unrolled(self) -> tuple[Part, ...]:
@@ -40,7 +47,7 @@ class MixturePrior(Prior):
     def second_moment(self) -> float:
         return sum(weight * (mean**2 + variance) for weight, mean, variance in self.parts()) + 0.0
 
-    @property
+    @cached_property
     def symmetric(self) -> bool:
         return sorted(self._parts.tolist()) == sorted((self._parts * (1, -1, 1)).tolist())
 
@@ -53,14 +60,9 @@ class MixturePrior(Prior):
         return sum(weight for weight, _, variance in self.parts() if variance) + 0.0
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
-        weights, means, variances = self._parts.T
-        uniform = rng.random(size)
-        part = np.zeros(size, dtype=np.intp)
-        for level in itertools.accumulate(weights[:-1].tolist()):
-            part += uniform >= level
-        x, deviations = means[part], np.sqrt(variances)[part]
-        spread = np.flatnonzero(deviations > 0)
-        x[spread] += deviations[spread] * rng.standard_normal(spread.size)
+        x, deviations = np.empty(size), np.empty(size)
+        spread = _choose(rng.random(size), self._parts, x, deviations)
+        _spread(rng.standard_normal(spread), deviations, x)
         return x
 
     def _posterior(self, R: Array, sigma: Array | float, out: Array) -> float:
@@ -84,6 +86,28 @@ class MixturePrior(Prior):
             elif gap:
                 crossings.append(step(means[j] - c / b, 1 / b))
         return within(support, *crossings)
+
+
+@kernel
+def _choose(uniform: Array, parts: Array, means: Array, deviations: Array) -> int:
+    """Pick a part for each entry. Returns how many of them are no atoms."""
+    levels, roots, count = np.cumsum(parts[:-1, 0]), np.sqrt(parts[:, 2]), 0
+    for i in range(len(uniform)):
+        part = 0
+        for level in levels:
+            part += uniform[i] >= level
+        means[i], deviations[i] = parts[part, 1], roots[part]
+        count += roots[part] > 0
+    return count
+
+
+@kernel
+def _spread(normals: Array, deviations: Array, x: Array) -> None:
+    used = 0
+    for i in range(len(x)):
+        if used < len(normals):  # No branch on the entry's own part, which could not be predicted.
+            x[i] += deviations[i] * normals[used]
+            used += deviations[i] > 0
 
 
 @inline

@@ -13,13 +13,13 @@ from ampsweep.numerics.jit import Array
 
 # Mean squared steps, as a share of the mean square of γ, or of 1 if that is more.
 _ROUNDING = 1e-26
-_SETTLED = 1e-10
+_SETTLED = 1e-5
 _BLOWN_UP = 1e8
 # On the line itself the steps fall as 1/t, so a run that converges gains this factor before its age doubles.
 _PROGRESS = 0.7
 _PATIENCE = 100
-# A run that has settled but is older than this is finished by extrapolation, unless it has been given a
-# budget: theory counts plain steps.
+# A run that has settled and is still falling at this age is finished by extrapolation, unless it has been
+# given a budget: theory counts plain steps.
 _SLOW = 150
 
 
@@ -31,6 +31,8 @@ class Trajectory:
     # ‖γ(t) − γ(t − 1)‖²/N for t = 1, 2, ...
     steps: Array
     opening: list[Step]
+    # How many steps came before any extrapolation.
+    plain: int
 
     @property
     def rate(self) -> float:
@@ -39,7 +41,7 @@ class Trajectory:
         Equation 24 takes N → ∞ before t → ∞. So the window opens when the decay has become linear, and
         closes before a single stray eigenvalue of the finite matrix can take over.
         """
-        steps = self.steps[self.steps > _ROUNDING]
+        steps = self.steps[: self.plain][self.steps[: self.plain] > _ROUNDING]
         if steps.size < 2 or self.status is Status.DIVERGED:
             return math.nan
         fallen = np.minimum.accumulate(steps) / steps[0]
@@ -58,11 +60,14 @@ def follow(iteration: Iteration, gamma: Array, rule: StopRule, keep: int = 0) ->
     steps: list[float] = []
     opening: list[Step] = []
     status, best, best_at, anderson = Status.MAX_ITERATIONS, math.inf, 0, None
+    # Runs that take longer to settle lie within N^(−1/2) of the line. They are few, and would cost the most.
+    longest, plain = math.inf if rule.max_iterations else 300 + 2 * math.sqrt(gamma.size), 0
     for t in range(1, rule.budget + 1):
         step = iteration.step(gamma)
         change = step.gamma - gamma
         size = float(change @ change) / gamma.size
         steps.append(size)
+        plain += not anderson
         if t <= keep:
             opening.append(step)
         if not size < _BLOWN_UP * scale:
@@ -74,14 +79,19 @@ def follow(iteration: Iteration, gamma: Array, rule: StopRule, keep: int = 0) ->
             break
         if size < _PROGRESS * best:
             best, best_at = size, t
-        if rule.early and t > 2 * best_at + _PATIENCE:
+        if rule.early and (t > 2 * best_at + _PATIENCE or plain > longest):
             status = Status.STALLED
             break
         if anderson:
             gamma = anderson.extrapolate(gamma, change)
-        elif t >= _SLOW and not rule.max_iterations and max(steps[-10:]) < _SETTLED * scale:
+        elif t >= _SLOW and not rule.max_iterations and _settled(steps, scale):
             anderson = _Anderson(gamma, change)
-    return Trajectory(status, gamma, np.array(steps), opening)
+    return Trajectory(status, gamma, np.array(steps), opening, plain)
+
+
+def _settled(steps: list[float], scale: float) -> bool:
+    """Steps that are small but no longer fall belong to an unstable fixed point, which is not to be found."""
+    return max(steps[-20:]) < min(_SETTLED * scale, _PROGRESS * max(steps[-60:-40]))
 
 
 class _Anderson:

@@ -56,7 +56,7 @@ class Multilayer(Measured, name="multilayer"):
     layers: tuple[Layer, ...] = key("the layers, from the signal inward")
     channel: Channel = choice("how y follows from z = Fx", "linear")
 
-    version = f"1 on gamp {Gamp.version}"
+    version = f"2 on gamp {Gamp.version}"
     measured: ClassVar[Mapping[str, Variable]] = {**Glm.measured, **_BY_LAYER}
     predicted: ClassVar[Mapping[str, Variable]] = {**Glm.predicted, **_BY_LAYER}
 
