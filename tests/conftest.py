@@ -25,8 +25,8 @@ def here(tmp_path):
 
 @pytest.fixture
 def matrix_free(monkeypatch):
-    """Small Gaussian matrices too are drawn as they are asked, so that quick tests reach that sampler."""
-    monkeypatch.setattr("ampsweep.operators.gaussian._SMALL_BYTES", 0)
+    """No matrix is drawn in full for being small, so that quick tests reach the other samplers."""
+    monkeypatch.setattr("ampsweep.operators.dense._SMALL_BYTES", 0)
 
 
 def pytest_collection_modifyitems(items):

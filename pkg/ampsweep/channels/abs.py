@@ -75,5 +75,6 @@ def _evaluate(y: Array, omega: Array, S: Array | float, out: Array) -> float:
             (-y[i] - omega[i]) * precision,
             -precision,
         )
-        total += store(out, i, -math.inf if y[i] < 0.0 else near + log_sum, g, dg)
+        log_p = -math.inf if y[i] < 0.0 else near + log_sum
+        total += store(out, i, log_p, g, dg)
     return total

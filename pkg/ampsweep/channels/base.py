@@ -247,6 +247,10 @@ class Channel(Component, ABC, package="ampsweep.channels"):
         """This channel as a hidden layer, whose output x is known through the message N(R; x, Σ)."""
         return Layer(*elementwise(self._layer, 5, R, np.add(sigma, TINY), omega, self._spread(V)))
 
+    def layer_of_vectors(self, R: Array, sigma: float, omega: Array, V: float) -> Layer:
+        """`layer` as an algorithm asks for it, which a channel may do faster."""
+        return self.layer(R, sigma, omega, V)
+
     def layer_averages(self, m: ArrayLike, V: ArrayLike, sigma: ArrayLike) -> LayerAverages:
         """Averages of `layer` over ω ~ N(0, m) and the R that follows from it."""
         return LayerAverages(*in_blocks(self._layer_averages, 1, m, self._spread(V), np.add(sigma, TINY)))

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ampsweep.channels.base import Score
+from ampsweep.channels.base import Layer, Score
 from ampsweep.channels.continuous import ContinuousChannel
 from ampsweep.core.key import key
 from ampsweep.numerics.broadcast import elementwise
@@ -87,7 +87,12 @@ class Rectifier(ContinuousChannel):
         score = Score(*elementwise(self._evaluate, 3, y, omega, S[:, None, None]).reshape(3, m.size, -1))
         return weight.reshape(m.size, -1) * np.exp(score.log_likelihood), score
 
-    def _layer(self, R: Array, sigma: Array, omega: Array, S: Array, out: Array) -> None:
+    def layer_of_vectors(self, R: Array, sigma: float, omega: Array, V: float) -> Layer:
+        out = np.empty((5, R.size))
+        self._layer(R, sigma + TINY, omega, V + self.noise + TINY, out)
+        return Layer(*out)
+
+    def _layer(self, R: Array, sigma: Array | float, omega: Array, S: Array | float, out: Array) -> None:
         blur = sigma + self.output_noise
         _layer(R, blur, omega, S, self._fold, out)
         if self.output_noise:  # From the moments of φ(z) to those of φ(z) + noise.
@@ -131,9 +136,10 @@ def _evaluate(y: Array, omega: Array, S: Array | float, blur: float, fold: float
 
 
 @kernel
-def _layer(R: Array, sigma: Array, omega: Array, S: Array, fold: float, out: Array) -> None:
+def _layer(R: Array, sigma: Array | float, omega: Array, S: Array | float, fold: float, out: Array) -> None:
     for i in range(R.size):
-        out[0, i], out[1, i], out[2, i], out[3, i], out[4, i] = _both(R[i], sigma[i], omega[i], S[i], fold)
+        layer = _both(R[i], at(sigma, i), omega[i], at(S, i), fold)
+        out[0, i], out[1, i], out[2, i], out[3, i], out[4, i] = layer
 
 
 @kernel

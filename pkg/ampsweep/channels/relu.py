@@ -58,7 +58,8 @@ def _evaluate(y: Array, omega: Array, S: Array | float, out: Array) -> float:
         log_zero, mean, excess, _ = normal_tail(omega[i] * scale)
         seen = y[i] > 0.0
         log_p = log_normal(residual, at(S, i)) if seen else log_zero
+        log_p = -math.inf if y[i] < 0.0 else log_p
         g = (residual * scale if seen else -mean) * scale
         dg = -(1.0 if seen else mean * excess) * scale * scale
-        total += store(out, i, -math.inf if y[i] < 0.0 else log_p, g, dg)
+        total += store(out, i, log_p, g, dg)
     return total

@@ -7,7 +7,7 @@ import numpy as np
 from ampsweep.core.protocol import Cost
 from ampsweep.couplings.base import CouplingOrder, Rotated
 from ampsweep.couplings.rom import RandomOrthogonal
-from ampsweep.operators.transforms import SignedDct, transform_cost
+from ampsweep.operators.transforms import signed_dct, transform_cost
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class SignedCosines(RandomOrthogonal, name="signed_dct"):
     """Eigenvalues ±β in random order, and the eigenvectors of a randomly signed cosine transform."""
 
     def draw(self, rng: np.random.Generator, order: CouplingOrder) -> Rotated:
-        return Rotated(SignedDct(order.size, rng), self.sample(rng, order))
+        return Rotated(signed_dct(order.size, rng), self.sample(rng, order))
 
     def cost(self, order: CouplingOrder) -> Cost:
         return transform_cost(order.size, order.products)

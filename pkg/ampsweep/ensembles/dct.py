@@ -8,7 +8,7 @@ from ampsweep.core.protocol import Cost
 from ampsweep.ensembles.base import Order
 from ampsweep.ensembles.factored import OrthogonalEnsemble
 from ampsweep.operators.base import Operator
-from ampsweep.operators.transforms import SignedDct, Subsampled, transform_cost
+from ampsweep.operators.transforms import signed_dct, subsampled, transform_cost
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Dct(OrthogonalEnsemble, name="dct"):
     """Random rows of the discrete cosine transform, or columns if α > 1, with random signs."""
 
     def rows(self, rng: np.random.Generator, count: int, n: int, order: Order) -> Operator:
-        return Subsampled(SignedDct(n, rng, float if order.dense else order.dtype), count, rng)
+        return subsampled(signed_dct(n, rng, float if order.dense else order.dtype), count, rng)
 
     def factored_cost(self, order: Order, products: float) -> Cost:
         return transform_cost(max(order.shape), products)

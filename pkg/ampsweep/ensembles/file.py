@@ -67,7 +67,7 @@ class File(Ensemble, name="file"):
         return dense_cost(order.shape, np.dtype(float), products + 10) + Cost(0, 8 * _entries(self).size)
 
     def factored(self, rng: np.random.Generator, order: Order) -> Factored:
-        return _factored(self, order.shape[0])
+        return _factored(self, order.shape[0], np.dtype(float) if order.dense else order.dtype)
 
     def factored_cost(self, order: Order, products: float) -> Cost:
         # The runs of a batch share one decomposition.
@@ -108,8 +108,8 @@ def _head(file: File, rows: int) -> Array:
 
 
 @lru_cache(maxsize=1)
-def _factored(file: File, rows: int) -> Factored:
-    return factor(_head(file, rows))
+def _factored(file: File, rows: int, dtype: np.dtype) -> Factored:
+    return factor(_head(file, rows), dtype)
 
 
 @lru_cache(maxsize=16)

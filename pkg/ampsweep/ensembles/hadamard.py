@@ -8,7 +8,7 @@ from ampsweep.core.protocol import Cost
 from ampsweep.ensembles.base import Order
 from ampsweep.ensembles.factored import OrthogonalEnsemble
 from ampsweep.operators.base import Operator
-from ampsweep.operators.transforms import SignedHadamard, Subsampled, transform_cost
+from ampsweep.operators.transforms import SignedHadamard, subsampled, transform_cost
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Hadamard(OrthogonalEnsemble, name="hadamard"):
     """Random rows of the Walsh-Hadamard transform, or columns if α > 1, with random signs."""
 
     def rows(self, rng: np.random.Generator, count: int, n: int, order: Order) -> Operator:
-        return Subsampled(SignedHadamard(n, rng, float if order.dense else order.dtype), count, rng)
+        return subsampled(SignedHadamard(n, rng, float if order.dense else order.dtype), count, rng)
 
     def factored_cost(self, order: Order, products: float) -> Cost:
         return transform_cost(max(order.shape), products)

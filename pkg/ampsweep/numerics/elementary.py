@@ -190,6 +190,7 @@ def store(out: Any, i: Any, log_partition: Any, first: Any, second: Any) -> Any:
     """Write all three to the rows of a matrix `out`, or only `first` to a vector. Returns `second`.
 
     So one kernel serves theory and the algorithms' inner loop, where the compiler drops the logarithms.
+    An `if` among its arguments keeps the loop from vectorising.
     """
     out[..., i] = first if out.ndim == 1 else (log_partition, first, second)
     return second

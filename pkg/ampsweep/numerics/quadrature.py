@@ -59,7 +59,7 @@ def panels(edges: Array, order: int = _ORDER) -> tuple[Array, Array]:
     widths = edges[..., 1:] - edges[..., :-1]
     used = (widths > 0).reshape(-1, widths.shape[-1]).any(0)
     starts, widths = edges[..., :-1][..., used, None], widths[..., used, None]
-    nodes, weights = _legendre(order)
+    nodes, weights = legendre(order)
     shape = (*edges.shape[:-1], order * widths.shape[-2])
     return (starts + widths * nodes).reshape(shape), (widths * weights).reshape(shape)
 
@@ -115,6 +115,6 @@ def _graded(low: Array, high: Array, ratio: Array, pitch: float) -> Array:
 
 
 @cache
-def _legendre(order: int) -> tuple[Array, Array]:
+def legendre(order: int) -> tuple[Array, Array]:
     nodes, weights = np.polynomial.legendre.leggauss(order)
     return (nodes + 1) / 2, weights / 2

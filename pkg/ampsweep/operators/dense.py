@@ -7,6 +7,9 @@ from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.operators.base import Increment, Operator
 
+# A matrix of up to this many bytes stays in the cache, where no other form of it is quicker.
+_SMALL_BYTES = 350_000
+
 
 class Dense(Operator):
     def __init__(self, matrix: Array) -> None:
@@ -34,6 +37,10 @@ def _advance(
     change = np.empty(len(x), matrix.dtype)
     begin(x, last, sums, change)
     finish(sums, change @ matrix if transposed else matrix @ change, gain, weight, other, out)
+
+
+def is_small(shape: tuple[int, int], dtype: np.dtype) -> bool:
+    return shape[0] * shape[1] * dtype.itemsize <= _SMALL_BYTES
 
 
 def dense_cost(shape: tuple[int, int], dtype: np.dtype, products: float) -> Cost:

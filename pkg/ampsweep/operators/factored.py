@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import linalg
 
 from ampsweep.core.protocol import Cost
@@ -104,14 +105,14 @@ class Leading(Operator):
         return self.rotation.adjoint(padded) if self.rotation else padded
 
 
-def factor(matrix: Array) -> Factored:
-    """By the singular value decomposition, without the values that are zero to rounding."""
+def factor(matrix: Array, dtype: DTypeLike = float) -> Factored:
+    """By the singular value decomposition, without the values that are zero to rounding. `dtype` is V's."""
     try:
         u, values, vt = linalg.svd(matrix, full_matrices=False)
     except linalg.LinAlgError:  # The quick driver fails on rare matrices that the older one handles.
         u, values, vt = linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
     rank = len(nonzero(values, matrix.shape))
-    left, right = (Dense(np.ascontiguousarray(rows[:rank])) for rows in (u.T, vt))
+    left, right = Dense(np.ascontiguousarray(u.T[:rank])), Dense(np.ascontiguousarray(vt[:rank], dtype))
     return Factored(left, Core(values[:rank]), right, Dense(matrix))
 
 

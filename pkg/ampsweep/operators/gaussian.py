@@ -10,18 +10,15 @@ from ampsweep.core.protocol import Cost
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.random import BATCH, FIXED_UNIT, fill_fixed_normal, normal
 from ampsweep.operators.base import Increment, Operator
-from ampsweep.operators.dense import Dense, dense_cost
+from ampsweep.operators.dense import Dense, dense_cost, is_small
 from ampsweep.operators.directions import Side, advance, product, settle
 from ampsweep.operators.room import RESERVED_BYTES, Room
-
-# A matrix of up to this many bytes is drawn at once, since it stays in the cache.
-_SMALL_BYTES = 350_000
 
 
 def most_directions(shape: tuple[int, int], dtype: np.dtype) -> int:
     """Past this many the whole matrix is cheaper. It is below min(M, N), so no basis is ever exhausted."""
     most = shape[0] * shape[1] // sum(shape)
-    return most if most > 32 and shape[0] * shape[1] * dtype.itemsize > _SMALL_BYTES else 0
+    return most if most > 32 and not is_small(shape, dtype) else 0
 
 
 class LazyGaussian(Operator):

@@ -1,14 +1,35 @@
 """Fast orthogonal transforms with random signs, and random submatrices of them."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 from scipy import fft
 
 from ampsweep.core.protocol import Cost
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.operators.base import Operator
+from ampsweep.operators.dense import Dense
+
+# Up to this length a product with the whole matrix is quicker than a call to the transform.
+_SHORT = 300
+
+
+def signed_dct(n: int, rng: np.random.Generator, dtype: DTypeLike = float) -> Operator:
+    transform = SignedDct(n, rng, dtype)
+    return transform if n > _SHORT else Dense(_cosines(n, transform.dtype) * transform.signs)
+
+
+def subsampled(transform: Operator, count: int, rng: np.random.Generator) -> Operator:
+    """`count` random rows of a square `transform`, with random signs.
+
+    Without the signs, the mean of a channel's score (ReLU has one) would come back in a single entry.
+    """
+    rows = _Selection(count, transform.shape[0], rng, transform.dtype)
+    if isinstance(transform, Dense):
+        return Dense(rows.signs[:, None] * transform.matrix[rows.kept])
+    return _Product(rows, transform)
 
 
 class SignedDct(Operator):
@@ -46,22 +67,16 @@ class SignedHadamard(Operator):
         return self.signs * (_blocks(self.shuffle.adjoint(x)) if self.shuffle else x)
 
 
-class Subsampled(Operator):
-    """`count` random rows of a square `transform`, with random signs.
-
-    Without the signs, the mean of a channel's score (ReLU has one) would come back in a single entry.
-    """
-
-    def __init__(self, transform: Operator, count: int, rng: np.random.Generator) -> None:
-        self.transform, self.dtype = transform, transform.dtype
-        self.selection = _Selection(count, transform.shape[0], rng, self.dtype)
-        self.shape = self.selection.shape
+class _Product(Operator):
+    def __init__(self, left: Operator, right: Operator) -> None:
+        self.left, self.right = left, right
+        self.shape, self.dtype = (left.shape[0], right.shape[1]), right.dtype
 
     def forward(self, x: Array) -> Array:
-        return self.selection.forward(self.transform.forward(x))
+        return self.left.forward(self.right.forward(x))
 
     def adjoint(self, y: Array) -> Array:
-        return self.transform.adjoint(self.selection.adjoint(y))
+        return self.right.adjoint(self.left.adjoint(y))
 
 
 def transform_cost(n: int, products: float) -> Cost:
@@ -73,16 +88,35 @@ class _Selection(Operator):
 
     def __init__(self, count: int, n: int, rng: np.random.Generator, dtype: np.dtype) -> None:
         self.shape, self.dtype = (count, n), dtype
-        self.kept = rng.permutation(n)[:count]
+        self.kept = rng.permutation(n)[:count].astype(np.uint32)
         self.signs = _signs(count, rng, dtype)
 
     def forward(self, x: Array) -> Array:
-        return self.signs * x.take(self.kept)
+        y = np.empty(self.shape[0], self.dtype)
+        _gather(self.operand(x, 0), self.kept, self.signs, y)
+        return y
 
     def adjoint(self, y: Array) -> Array:
         x = np.zeros(self.shape[1], self.dtype)
-        x[self.kept] = self.signs * y
+        _scatter(self.operand(y, 1), self.kept, self.signs, x)
         return x
+
+
+@kernel
+def _gather(x: Array, kept: NDArray[np.uint32], signs: Array, y: Array) -> None:
+    for i in range(len(kept)):
+        y[i] = signs[i] * x[kept[i]]
+
+
+@kernel
+def _scatter(y: Array, kept: NDArray[np.uint32], signs: Array, x: Array) -> None:
+    for i in range(len(kept)):
+        x[kept[i]] = signs[i] * y[i]
+
+
+@lru_cache(maxsize=4)
+def _cosines(n: int, dtype: np.dtype) -> Array:
+    return np.ascontiguousarray(fft.dct(np.eye(n), axis=0, norm="ortho"), dtype)
 
 
 def _signs(n: int, rng: np.random.Generator, dtype: np.dtype) -> Array:
@@ -90,13 +124,19 @@ def _signs(n: int, rng: np.random.Generator, dtype: np.dtype) -> Array:
 
 
 def _blocks(x: Array) -> Array:
+    _walsh_blocks(x)
+    return x
+
+
+@kernel
+def _walsh_blocks(x: Array) -> None:
     """Transform in place one block for each binary digit of the length."""
     start = 0
-    while start < x.size:
-        size = 1 << (x.size - start).bit_length() - 1
-        _walsh(x[start : start + size])
-        start += size
-    return x
+    for digit in range(62, -1, -1):
+        size = x.size & (1 << digit)
+        if size:
+            _walsh(x[start : start + size])
+            start += size
 
 
 @kernel

@@ -16,7 +16,9 @@ class Diagonal(Empirical):
         self.bounds = float(self.values.min()), float(self.values.max())
 
     def apply(self, ratio: Ratio, x: Array) -> Array:
-        return _apply(self.values, *ratio, x)
+        out = np.empty_like(x)
+        _apply(self.values, *ratio, x, out)
+        return out
 
     def moments(self, ratio: Ratio) -> tuple[float, float]:
         low, high = self.bounds
@@ -26,11 +28,9 @@ class Diagonal(Empirical):
 
 
 @kernel
-def _apply(values: Array, a: float, b: float, c: float, d: float, x: Array) -> Array:
-    out = np.empty_like(x)
+def _apply(values: Array, a: float, b: float, c: float, d: float, x: Array, out: Array) -> None:
     for i in range(x.size):
         out[i] = x[i] * (a + b * values[i]) / (c + d * values[i])
-    return out
 
 
 @kernel

@@ -21,7 +21,9 @@ class Tridiagonal(Empirical):
         self.bounds = float(diagonal.min()) - reach, float(diagonal.max()) + reach
 
     def apply(self, ratio: Ratio, x: Array) -> Array:
-        return _apply(self.diagonal, self.beside, *ratio, x)
+        out = np.empty(x.size)
+        _apply(self.diagonal, self.beside, *ratio, x, out)
+        return out.astype(x.dtype, copy=False)
 
     def moments(self, ratio: Ratio) -> tuple[float, float]:
         return _moments(self.diagonal, self.beside, *ratio)
@@ -53,10 +55,12 @@ def wishart(n: int, m: int, rng: np.random.Generator) -> Tridiagonal:
 
 
 @kernel
-def _apply(diagonal: Array, beside: Array, a: float, b: float, c: float, d: float, x: Array) -> Array:
+def _apply(
+    diagonal: Array, beside: Array, a: float, b: float, c: float, d: float, x: Array, out: Array
+) -> None:
     """Elimination needs no pivoting, since c + d T is definite."""
     n = x.size
-    out, carry = np.empty(n), np.zeros(n)
+    carry = np.empty(n)
     for i in range(n):
         out[i] = (a + b * diagonal[i]) * x[i]
     for i in range(n - 1):
@@ -72,7 +76,6 @@ def _apply(diagonal: Array, beside: Array, a: float, b: float, c: float, d: floa
         last = out[i] = (out[i] - link * last) * inverse
     for i in range(n - 2, -1, -1):
         last = out[i] = out[i] - carry[i] * last
-    return out.astype(x.dtype)
 
 
 @kernel

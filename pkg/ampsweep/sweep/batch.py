@@ -101,6 +101,8 @@ def execute(task: Sequence[Work], time_limit: float = np.inf) -> list[Batch]:
     """Run `task` in order. Past the time limit no new run starts, and the rest is left out."""
     deadline = time.perf_counter() + time_limit
     batches: list[Batch] = []
+    # Once it has freed so large a block, glibc reuses smaller ones, where each would fault in new pages.
+    np.empty(30_000_000, np.uint8)
     with one_thread():
         for site, seeds in task:
             outcomes = []

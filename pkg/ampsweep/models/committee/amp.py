@@ -9,12 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dsyev
 
 from ampsweep.models.committee.denoise import denoise
 from ampsweep.models.committee.vote import Vote
 from ampsweep.models.loop import State
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.norms import mean_square, mean_square_distance
+from ampsweep.numerics.norms import combine, mean_square, mean_square_distance
 from ampsweep.operators.base import Operator
 from ampsweep.operators.running import RunningProduct
 from ampsweep.priors.base import Prior
@@ -59,9 +60,9 @@ class Amp:
 
     def step(self, state: AmpState) -> AmpState:
         K, N, iteration = self.K, self.N, state.iteration + 1
-        omega = _products(self._forward, state.mean, -state.reaction)
+        omega = _products(self._forward, state.mean, -1.0, state.reaction)
         score, slope = Vote(state.covariance).score(self.y, omega)
-        field = _products(self._adjoint, score, slope / N @ state.mean)
+        field = _products(self._adjoint, score, 1 / N, slope @ state.mean)
         if iteration <= _NUDGE_AT:  # Far above the threshold, rounding would part the units too early.
             field[:] = field.mean(0)
         if iteration == _NUDGE_AT and K > 1:
@@ -70,21 +71,20 @@ class Amp:
         reaction = covariance @ score
         if iteration > _NUDGE_AT and K > 1:
             share = _share(state, mean, covariance)
-            mean = share * mean + (1 - share) * state.mean
-            covariance = share * covariance + (1 - share) * state.covariance
-            reaction = share * reaction + (1 - share) * state.reaction
+            mean, reaction = _blend(share, mean, state.mean), _blend(share, reaction, state.reaction)
+            covariance = _blend(share, covariance, state.covariance)
         if self.prior.name == "gaussian":
             # Labels ignore a unit's norm, so it would take about 1/V steps to settle. Every fixed point
             # has |a_k|²/N + V_kk = 1, as the likelihood's scale invariance implies: go there at once.
             scale = (np.mean(mean * mean, axis=1) + np.diag(covariance))[:, None] ** -0.5
             mean, covariance, reaction = scale * mean, scale * covariance * scale.T, scale * reaction
-        covariance += _LEAST_VARIANCE * np.eye(K)
-        departure = mean_square((mean - mean.mean(0)).ravel())
+        covariance.flat[:: K + 1] += _LEAST_VARIANCE
+        departure = mean_square((mean - mean.sum(0) / K).ravel())
         # The nudge has died out once less is left of it than a single direction's share.
         settled = K == 1 or (iteration > _NUDGE_AT and departure < _NUDGE / N**2)
         return AmpState(
             mean=mean,
-            variance=float(np.trace(covariance)) / K,
+            variance=float(covariance.trace()) / K,
             # A run is not at rest while its nudge is still to come.
             change=_distance(mean, state.mean) + (_NUDGE / N if iteration < _NUDGE_AT and K > 1 else 0),
             departure=math.inf if settled else departure,
@@ -99,14 +99,16 @@ class Amp:
         The vote is not log-concave, so A can turn negative just as the field surges. Gaussian weights would
         overshoot: for them A is at least a share of what the field's power, A + A², implies.
         """
-        least = np.zeros_like(slope)
+        least = np.zeros(slope.shape)
         if self.prior.name == "gaussian":
             least = 0.7 * _spectral(field @ field.T / self.N, lambda power: np.sqrt(0.25 + abs(power)) - 0.5)
-        return least + _spectral(slope - least, lambda excess: np.clip(excess, 0, 1 / _LEAST_VARIANCE))
+        return least + _spectral(
+            slope - least, lambda excess: np.minimum(np.maximum(excess, 0), 1 / _LEAST_VARIANCE)
+        )
 
 
 def _spectral(matrix: Array, function: Callable[[Array], Array]) -> Array:
-    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = dsyev(matrix)[:2]  # NumPy's `eigh` takes ten times as long for so small a matrix.
     return vectors * function(values) @ vectors.T
 
 
@@ -114,16 +116,20 @@ def _share(state: AmpState, mean: Array, covariance: Array) -> float:
     """The weight of a new iterate against the old one."""
     distance = _distance(mean, state.mean)
     # Binary weights that freeze where they were expected to are final. Damping would drag that out.
-    if np.trace(covariance) < 1e-6 and distance < 0.1 * state.variance:
+    if covariance.trace() < 1e-6 and distance < 0.1 * state.variance:
         return 1.0
     return min(_DAMPING, _LONGEST_STEP / math.sqrt(distance)) if distance else _DAMPING
+
+
+def _blend(share: float, new: Array, old: Array) -> Array:
+    return combine(share, new.ravel(), 1 - share, old.ravel()).reshape(new.shape)
 
 
 def _distance(new: Array, old: Array) -> float:
     return mean_square_distance(new.ravel(), old.ravel())
 
 
-def _products(products: list[RunningProduct], rows: Array, onsager: Array) -> Array:
-    return np.stack(
-        [product(row, 1.0, 1.0, term) for product, row, term in zip(products, rows, onsager, strict=True)]
+def _products(products: list[RunningProduct], rows: Array, weight: float, onsager: Array) -> Array:
+    return np.array(
+        [product(row, 1.0, weight, term) for product, row, term in zip(products, rows, onsager, strict=True)]
     )

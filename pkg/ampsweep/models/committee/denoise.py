@@ -4,11 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from ampsweep.numerics.jit import Array
+from ampsweep.numerics.elementary import exp
+from ampsweep.numerics.jit import Array, kernel
 from ampsweep.priors.base import Prior
 
 # Binary weights are enumerated, for about this many pairs of an input and a configuration at a time.
-_CHUNK = 2**16
+_CHUNK = 2**12
 MOST_BINARY_UNITS = 16
 
 
@@ -18,18 +19,38 @@ def denoise(prior: Prior, field: Array, precision: Array) -> tuple[Array, Array]
     if prior.name == "gaussian":
         covariance = np.linalg.inv(np.eye(K) + precision)
         return covariance @ field, covariance
-    corners = _corners(K)
-    energy = ((corners @ precision) * corners).sum(1, keepdims=True) / 2
-    mean, share = np.empty((K, N)), np.zeros(len(corners))
-    width = max(_CHUNK // len(corners), 1)
+    mean = np.empty((K, N))
+    return mean, _enumerate(_corners(K), field, precision, mean)
+
+
+@kernel
+def _enumerate(corners: Array, field: Array, precision: Array, mean: Array) -> Array:
+    count, (K, N) = len(corners), field.shape
+    energy = ((corners @ precision) * corners).sum(1) / 2
+    share, width = np.zeros(count), max(_CHUNK // count, 16)
     for start in range(0, N, width):
-        weight = corners @ field[:, start : start + width] - energy
-        weight -= weight.max(0)
-        np.exp(weight, out=weight)
-        weight /= weight.sum(0)
-        mean[:, start : start + width] = corners.T @ weight
-        share += weight.sum(1)
-    return mean, ((corners.T * share) @ corners - mean @ mean.T) / N
+        weights = corners @ np.ascontiguousarray(field[:, start : start + width])
+        top, total = np.full(weights.shape[1], -np.inf), np.zeros(weights.shape[1])
+        for corner in range(count):
+            row, own = weights[corner], energy[corner]
+            for i in range(len(row)):
+                top[i] = max(top[i], row[i] - own)
+        for corner in range(count):
+            row, own = weights[corner], energy[corner]
+            for i in range(len(row)):
+                row[i] = exp(row[i] - own - top[i])
+                total[i] += row[i]
+        for corner in range(count):
+            row, mass = weights[corner], 0.0
+            for i in range(len(row)):
+                row[i] /= total[i]
+                mass += row[i]
+            share[corner] += mass
+        part = corners.T @ weights
+        for k in range(K):
+            for i in range(part.shape[1]):
+                mean[k, start + i] = part[k, i]
+    return ((corners.T * share) @ corners - mean @ mean.T) / N
 
 
 @cache

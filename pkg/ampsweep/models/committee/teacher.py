@@ -59,7 +59,9 @@ class Teacher:
         values, vectors = np.linalg.eigh(both @ both.T / N)
         rows = max(_TEST_ROWS * N, _LEAST_TEST_ROWS)
         fields = (
-            vectors * np.sqrt(np.maximum(values, 0)) @ normal(self.rng, 2 * K * rows, float).reshape(-1, rows)
+            vectors
+            * np.sqrt(np.maximum(values, 0))
+            @ normal(self.rng, 2 * K * rows, np.float32).reshape(-1, rows)
         )
         y, vote = self._labels(fields[:K]), Vote(state.covariance)
         high = vote.chance(np.ones(rows), fields[K:])

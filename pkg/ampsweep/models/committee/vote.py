@@ -1,10 +1,12 @@
 """The likelihood of a committee's label when its fields are z ~ N(ω, V), and its derivatives in ω."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ampsweep.models.committee.orthant import coupling, factor_rule, halves
+from ampsweep.models.committee.pair import pair_likelihood, pair_rule
 from ampsweep.numerics.jit import Array, inline, kernel
 
 # Chances are accurate to about this, absolutely.
@@ -26,23 +28,29 @@ class Vote:
 
     def __init__(self, covariance: Array) -> None:
         K = len(covariance)
-        deviation = np.sqrt(np.diag(covariance))
-        total = float((covariance / np.outer(deviation, deviation)).sum()) / K
+        inverse = covariance.diagonal() ** -0.5
+        total = float(inverse @ covariance @ inverse) / K
         # The nodes grow as 1/√ratio, so it has a floor: only binary weights with a known sum reach it.
         ratio = max(total * (K - 1) / (K - total), 0.01 / K**3) if total < 1 - 1e-12 else 1.0
+        self._scale = inverse[:, None]
+        if K == 2:  # The closed form is ten times quicker.
+            self._likelihood: Any = pair_likelihood
+            self._rule: tuple[Any, ...] = pair_rule(ratio)
+            return
         c = coupling(K, ratio)
-        self._scale = math.sqrt(1 - c * c) / deviation[:, None]
+        self._scale *= math.sqrt(1 - c * c)
         t, weights = factor_rule(K, ratio, 0.95, _TOLERANCE)
         spacing = 1 / max(8, c * t[-1] / 3)
+        self._likelihood = _likelihood
         self._rule = _taylor(np.arange(0, _REACH + spacing, spacing), c * t), spacing, c * t, weights
 
     def chance(self, y: Array, omega: Array) -> Array:
         """P(y | ω) for each column of the K × M array ω."""
-        return _likelihood(y, omega * self._scale, *self._rule, False)[0]
+        return self._likelihood(y, omega * self._scale, False, _FLOOR, *self._rule)[0]
 
     def score(self, y: Array, omega: Array) -> tuple[Array, Array]:
         """g = ∇ ln P for each column, and the K × K sum of −∂g/∂ω over them."""
-        _, score, curvature = _likelihood(y, omega * self._scale, *self._rule, True)
+        _, score, curvature = self._likelihood(y, omega * self._scale, True, _FLOOR, *self._rule)
         score *= self._scale
         return score, score @ score.T - self._scale * curvature * self._scale.T
 
@@ -66,7 +74,14 @@ def _taylor(a: Array, b: Array) -> Array:
 
 @kernel
 def _likelihood(
-    y: Array, a: Array, table: Array, spacing: float, b: Array, weights: Array, derivatives: bool
+    y: Array,
+    a: Array,
+    derivatives: bool,
+    floor: float,
+    table: Array,
+    spacing: float,
+    b: Array,
+    weights: Array,
 ) -> tuple[Array, Array, Array]:
     """P, ∇P/P and the sum of ∇∇P/P, by a backward and a forward pass over the count of +1 votes."""
     (K, M), T = a.shape, len(weights)
@@ -98,7 +113,7 @@ def _likelihood(
                 total += ahead[0, 0, 0, np.uint64(row * T + t)]
             chance[start + row] = max(total, 0.0)
             for t in range(T):
-                behind[0, 1, 0, np.uint64(row * T + t)] = 1 / (max(total, 0.0) + _FLOOR)
+                behind[0, 1, 0, np.uint64(row * T + t)] = 1 / (max(total, 0.0) + floor)
         for k in range(K if derivatives else 0):
             _differentiate(pivotal, behind[k], unit[k, 2], ahead[k + 1], k)
             for row in range(count):

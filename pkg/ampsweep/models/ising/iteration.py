@@ -13,6 +13,7 @@ from ampsweep.couplings.base import Rotated
 from ampsweep.models.ising.spins import respond
 from ampsweep.models.ising.theory import cavity_variance, slope_statistics, solution
 from ampsweep.numerics.jit import Array
+from ampsweep.numerics.norms import combine, mean_square
 from ampsweep.spectra.base import Ratio
 
 
@@ -30,7 +31,7 @@ class Iteration(ABC):
     """It starts from equation 10, solved for the eigenvalues of this very matrix."""
 
     def __init__(self, couplings: Rotated, h: float) -> None:
-        self.couplings, self.spectrum, self.h = couplings, couplings.spectrum, h
+        self.couplings, self.spectrum, self.h = couplings, couplings.spectrum, float(h)
         found = solution(self.spectrum, h)
         self.chi, self.variance = found.chi, found.variance
         self.onsager = self.spectrum.r_transform(self.chi)
@@ -43,18 +44,20 @@ class Iteration(ABC):
 
     def residual(self, gamma: Array) -> float:
         """The root mean square of m − tanh(h + J m − R m), from a product with J itself."""
-        magnetisation = respond(self.h + gamma)[0]
+        magnetisation = respond(gamma, self.h)[0]
         cavity = self.couplings.apply(Ratio(-self.onsager, 1.0), magnetisation)
-        return math.sqrt(np.mean((magnetisation - respond(self.h + cavity)[0]) ** 2))
+        return math.sqrt(np.mean((magnetisation - respond(cavity, self.h)[0]) ** 2))
 
 
 class Fixed(Iteration):
     """As the paper prints it: χ and A never change."""
 
     def step(self, gamma: Array) -> Step:
-        magnetisation, slope, _ = respond(self.h + gamma)
+        magnetisation, slope, _ = respond(gamma, self.h)
         ratio = Ratio.centred(self.chi, self.onsager)
-        return Step(self.couplings.apply(ratio, magnetisation - self.chi * gamma), ratio, slope, self.chi)
+        return Step(
+            self.couplings.apply(ratio, combine(1.0, magnetisation, -self.chi, gamma)), ratio, slope, self.chi
+        )
 
 
 class Adaptive(Iteration):
@@ -74,12 +77,12 @@ class Adaptive(Iteration):
         self.feedback = min((answer - self.variance) / nudge, 0.9)
 
     def step(self, gamma: Array) -> Step:
-        magnetisation, slope, chi = respond(self.h + gamma)
+        magnetisation, slope, chi = respond(gamma, self.h)
         self.onsager, square = self.spectrum.centre(chi, self.onsager + self.r_slope * (chi - self.chi))
         self.chi, self.r_slope = chi, square / (1 + chi**2 * square)
         ratio = Ratio.centred(chi, self.onsager)
-        image = self.couplings.apply(ratio, magnetisation - chi * gamma)
-        before, after = float(gamma @ gamma), float(image @ image)
+        image = self.couplings.apply(ratio, combine(1.0, magnetisation, -chi, gamma))
+        before, after = mean_square(gamma), mean_square(image)
         share = 1 / ((1 + chi**2 * square) * (1 - self.feedback))
         gain = (after / before) ** ((share - 1) / 2) if before and after else 1.0
         image *= gain
@@ -90,6 +93,6 @@ class Naive(Iteration):
     """The control: the TAP equations iterated as they stand. Neither J − R nor Th' is trace-free."""
 
     def step(self, gamma: Array) -> Step:
-        magnetisation, slope, _ = respond(self.h + gamma)
+        magnetisation, slope, _ = respond(gamma, self.h)
         ratio = Ratio(-self.onsager, 1.0)
         return Step(self.couplings.apply(ratio, magnetisation), ratio, slope, 0.0)

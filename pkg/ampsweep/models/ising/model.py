@@ -92,7 +92,7 @@ class Ising(Iterative, name="ising"):
         )
         run = follow(iteration, iteration.start(streams("start")), rule, memory.STEPS if self.memory else 0)
         values: dict[str, Any] = {
-            "chi": respond(self.h + run.gamma)[2],
+            "chi": respond(run.gamma, self.h)[2],
             "rate": run.rate,
             "tap_residual": iteration.residual(run.gamma),
             "iterations": run.steps.size,

@@ -3,16 +3,39 @@
 import numpy as np
 
 from ampsweep.numerics.elementary import exp, tanh
-from ampsweep.numerics.jit import Array, kernel
+from ampsweep.numerics.jit import Array, inline, kernel
+
+
+def respond(field: Array, shift: float = 0.0) -> tuple[Array, Array, float]:
+    """In `field` + `shift`: the magnetisations, their slopes 1 − m², and the mean slope."""
+    magnetisation, slope = np.empty(field.size), np.empty(field.size)
+    return magnetisation, slope, _respond(field, shift, magnetisation, slope)
 
 
 @kernel
-def respond(field: Array) -> tuple[Array, Array, float]:
-    """The magnetisations, their slopes 1 − m², accurate at strong fields too, and the mean slope."""
-    magnetisation, slope, total = np.empty(field.size), np.empty(field.size), 0.0
+def slope_moments(fields: Array, nodes: Array, weights: Array) -> tuple[float, float]:
+    """The mean and the variance of the slope in a field plus a node."""
+    mean = variance = 0.0
+    for field in fields:
+        for i in range(nodes.size):
+            mean += weights[i] * _slope(field + nodes[i]) / fields.size
+    for field in fields:
+        for i in range(nodes.size):
+            variance += weights[i] * (_slope(field + nodes[i]) - mean) ** 2 / fields.size
+    return mean, variance
+
+
+@inline
+def _slope(field: float) -> float:
+    """Accurate at strong fields too."""
+    small = exp(-2 * abs(field))
+    return 4 * small / (1 + small) ** 2
+
+
+@kernel
+def _respond(field: Array, shift: float, magnetisation: Array, slope: Array) -> float:
+    total = 0.0
     for i in range(field.size):
-        small = exp(-2 * abs(field[i]))
-        magnetisation[i] = tanh(field[i])
-        slope[i] = 4 * small / (1 + small) ** 2
+        magnetisation[i], slope[i] = tanh(field[i] + shift), _slope(field[i] + shift)
         total += slope[i]
-    return magnetisation, slope, total / field.size
+    return total / field.size

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ampsweep.models.ising.spins import respond
-from ampsweep.numerics.jit import Array
+from ampsweep.models.ising.spins import slope_moments
+from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.roots import rising_root, root
 from ampsweep.spectra.base import Spectrum
 
@@ -29,10 +29,8 @@ class Solution:
 
 def slope_statistics(h: ArrayLike, variance: float) -> tuple[float, float]:
     """The mean and the variance of Th'(γ), over Gaussian γ and over the entries of `h`."""
-    nodes, weights = _normal_rule(variance, abs(h) if isinstance(h, float) else float(np.abs(h).max()))
-    slopes = respond(np.add.outer(h, nodes).ravel())[1].reshape(-1, nodes.size)
-    mean = float((slopes @ weights).sum()) / len(slopes)
-    return mean, float(((slopes - mean) ** 2 @ weights).sum()) / len(slopes)
+    nodes, weights = _normal_rule(float(variance), abs(h) if isinstance(h, float) else float(np.abs(h).max()))
+    return slope_moments(np.array(h, float).ravel(), nodes, weights)
 
 
 def cavity_variance(spectrum: Spectrum, chi: float) -> float:
@@ -70,8 +68,8 @@ def steps(found: Solution, h: float, count: int) -> Array:
             logs[t:] = math.log(step or 1e-300) + math.log(found.rate or 1e-300) * np.arange(count - t)
             break
         logs[t] = math.log(step)
-        centres, centre_weights = _normal_rule(max(found.variance - step / 4, 0))
-        halves, half_weights = _normal_rule(step / 4)
+        centres, centre_weights = _normal_rule(max(found.variance - step / 4, 0.0), 0.0)
+        halves, half_weights = _normal_rule(step / 4, 0.0)
         ends = np.tanh(h + np.add.outer(centres, halves))
         step = (
             found.square
@@ -119,7 +117,8 @@ def _first_loss(
     return math.nan
 
 
-def _normal_rule(variance: float, field: float = 0.0) -> tuple[Array, Array]:
+@kernel
+def _normal_rule(variance: float, field: float) -> tuple[Array, Array]:
     """Even nodes for averages of tanh and its slopes, exact to rounding at six to the distance of its poles.
 
     At a strong `field`, Th'² ~ exp(−4|h + γ|) moves the weight out by up to four standard deviations.

@@ -10,6 +10,7 @@ from ampsweep.core.protocol import Status
 from ampsweep.models.ising.iteration import Iteration, Step
 from ampsweep.models.loop import StopRule
 from ampsweep.numerics.jit import Array
+from ampsweep.numerics.norms import mean_square_distance
 
 # Mean squared steps, as a share of the mean square of γ, or of 1 if that is more.
 _ROUNDING = 1e-26
@@ -64,8 +65,7 @@ def follow(iteration: Iteration, gamma: Array, rule: StopRule, keep: int = 0) ->
     longest, plain = math.inf if rule.max_iterations else 300 + 2 * math.sqrt(gamma.size), 0
     for t in range(1, rule.budget + 1):
         step = iteration.step(gamma)
-        change = step.gamma - gamma
-        size = float(change @ change) / gamma.size
+        size = mean_square_distance(step.gamma, gamma)
         steps.append(size)
         plain += not anderson
         if t <= keep:
@@ -73,7 +73,7 @@ def follow(iteration: Iteration, gamma: Array, rule: StopRule, keep: int = 0) ->
         if not size < _BLOWN_UP * scale:
             status = Status.DIVERGED
             break
-        gamma = step.gamma
+        last, gamma = gamma, step.gamma
         if size <= rule.floor * scale or (t > 3 and steps[-4] <= size <= _ROUNDING * scale):
             status = Status.CONVERGED
             break
@@ -83,9 +83,9 @@ def follow(iteration: Iteration, gamma: Array, rule: StopRule, keep: int = 0) ->
             status = Status.STALLED
             break
         if anderson:
-            gamma = anderson.extrapolate(gamma, change)
+            gamma = anderson.extrapolate(gamma, gamma - last)
         elif t >= _SLOW and not rule.max_iterations and _settled(steps, scale):
-            anderson = _Anderson(gamma, change)
+            anderson = _Anderson(gamma, gamma - last)
     return Trajectory(status, gamma, np.array(steps), opening, plain)
 
 

@@ -41,8 +41,8 @@ class _Blurred:
     sigma: float
 
     def score(self, R: Array, omega: Array, V: float) -> tuple[Array, float]:
-        layer = self.channel.layer(R, self.sigma, omega, V)
-        return layer.g, float(layer.dg.mean())
+        layer = self.channel.layer_of_vectors(R, self.sigma, omega, V)
+        return layer.g, float(layer.dg.sum()) / len(R)
 
 
 class _Source:
@@ -81,8 +81,8 @@ class _Source:
         self._send()
 
     def posterior(self) -> tuple[Array, float]:
-        layer = self._level.channel.layer(self._R, self._sigma, self._omega, self.state.variance)
-        return layer.mean, float(layer.variance.mean())
+        layer = self._level.channel.layer_of_vectors(self._R, self._sigma, self._omega, self.state.variance)
+        return layer.mean, float(layer.variance.sum()) / len(self._R)
 
     def _send(self) -> None:
         self._omega = self._forward(self.state.mean, 1.0, -self.state.onsager, self.state.score)

@@ -22,7 +22,7 @@ from ampsweep.models.glm.theory.vamp import vamp_theory
 from ampsweep.models.glm.theory.vamp_recursion import WIDEST
 from ampsweep.models.loop import State
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.norms import mean_square, mean_square_distance
+from ampsweep.numerics.norms import combine, mean_square, mean_square_distance
 from ampsweep.operators.factored import Factored
 from ampsweep.operators.running import RunningProduct
 
@@ -35,7 +35,7 @@ _FLOOR = 1e-30
 _SYMMETRIC_DAMPING = 0.3
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Message:
     """The belief N(mean, variance) about x or z, without what its receiver has contributed to it."""
 
@@ -102,11 +102,12 @@ class Vamp(Algorithm[VampState], name="vamp"):
         mean, variance = problem.prior.denoise(field, sigma)
         # A small sample can have a posterior as wide as the field, which would leave its message no variance.
         rest = max(1 - variance / sigma, 1 / (1 + WIDEST * problem.prior.second_moment / sigma))
-        guess = (mean - (1 - rest) * field) / rest
+        guess = combine(1 / rest, mean, 1 - 1 / rest, field)
         x = Message(guess, max(min(variance, sigma) / rest, _FLOOR), _project(matrix, state.right, guess))
         x = x.damped(state.from_prior, state.damping)
-        return replace(
-            state,
+        return VampState(
+            damping=state.damping,
+            right=state.right,
             mean=mean,
             variance=variance,
             change=mean_square_distance(mean, state.mean),
@@ -171,7 +172,7 @@ def from_channel(problem: Problem, omega: Message) -> Message | None:
         weak = 1 / problem.prior.second_moment
         precision = power * (max(precision, 0.0) + weak) / (power + weak)
     gain = 1 / precision
-    mean = gain * (score - slope * omega.mean)
+    mean = combine(gain, score, -gain * slope, omega.mean)
     # Projected afresh. Taking it from `omega.seen` would amplify their rounding gap at every step.
     return Message(mean, max(gain - variance, 0.0), cast(Factored, problem.matrix).left.forward(mean))
 
@@ -185,10 +186,10 @@ def to_prior(matrix: Factored, x: Message, z: Message, calibrate: bool) -> tuple
     rank, columns = matrix.right.shape
     ridge = z.variance / x.variance
     fit = matrix.core.solve(ridge, z.seen - x.seen)
-    correction = matrix.core.adjoint(fit.solution) * (columns / fit.freedom)
-    shown = mean_square(correction) * rank * fit.freedom / columns**2 if calibrate else 0.0
+    correction = matrix.core.adjoint(fit.solution)
+    shown = mean_square(correction) * rank / fit.freedom if calibrate else 0.0
     sigma = max(x.variance, shown) * (columns - rank + ridge * fit.inverse) / fit.freedom
-    return x.mean + matrix.right.adjoint(correction), max(sigma, _FLOOR)
+    return combine(1.0, x.mean, columns / fit.freedom, matrix.right.adjoint(correction)), max(sigma, _FLOOR)
 
 
 def to_channel(matrix: Factored, x: Message, z: Message) -> Message:
@@ -197,10 +198,10 @@ def to_channel(matrix: Factored, x: Message, z: Message) -> Message:
     ridge = max(z.variance / x.variance, _FLOOR)
     fit = matrix.core.solve(ridge, z.seen - x.seen)
     free = rows - rank + ridge * fit.inverse
-    seen = z.seen - rows * ridge / free * fit.solution
+    seen = combine(1.0, z.seen, -rows * ridge / free, fit.solution)
     # Outside the range of F the estimate of z is zero, and only the Onsager term is left.
     outside = fit.freedom / free if rows > rank else 0.0
-    mean = matrix.left.adjoint(seen + outside * z.seen) - outside * z.mean
+    mean = combine(1.0, matrix.left.adjoint(combine(1.0, seen, outside, z.seen)), -outside, z.mean)
     return Message(mean, max(x.variance * ridge * fit.freedom / free, _FLOOR), seen)
 
 
