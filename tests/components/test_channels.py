@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import integrate, special
 
 from ampsweep.channels.abs import Abs
+from ampsweep.channels.discrete import DiscreteChannel
 from ampsweep.channels.door import Door
 from ampsweep.channels.linear import Linear
 from ampsweep.channels.logistic import Logistic
@@ -247,3 +248,14 @@ def test_a_student_must_be_able_to_explain_the_teacher():
     for student, teacher in [(Sign(), Linear()), (Relu(), Relu(output_noise=0.1)), (Abs(), Sign())]:
         with pytest.raises(StudyError, match="student_channel"):
             student.check_teacher(teacher, 1.0)
+
+
+@settings(max_examples=25)
+@given(bits=st.integers(1, 8), log_variance=st.floats(-14, 2))
+def test_a_quantizers_nearby_bins_tell_what_all_its_labels_do(bits, log_variance):
+    channel, omega = Quantizer(bits=bits).bound(0.7), np.random.default_rng(bits).normal(0, 1.2, 50)
+    S = np.array(10.0**log_variance)
+    np.testing.assert_allclose(
+        channel._moments(omega, S), DiscreteChannel._moments(channel, omega, S), 1e-7, 1e-9
+    )
+    np.testing.assert_array_equal(channel._likeliest(omega, S), DiscreteChannel._likeliest(channel, omega, S))

@@ -65,6 +65,8 @@ class Channel(Component, ABC, package="ampsweep.channels"):
 
     noise: float = key("the variance of Gaussian noise added to z before the channel's function", 0.0, ge=0)
 
+    # For the cost model: what `score` takes for one measurement.
+    row_seconds: ClassVar[float] = 7e-9
     # How many points of theory to work on at once.
     _block: ClassVar[int] = 16
     # Below this S/Q, rounding blurs the nodes around a jump, and the leading asymptote is the more accurate.

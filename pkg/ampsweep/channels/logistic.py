@@ -40,6 +40,8 @@ class Logistic(BinaryChannel, name="logistic"):
 
     gain: float = key("P(y = 1) = 1/(1 + exp(−`gain`·z))", 1.0, gt=0)
 
+    row_seconds = 6e-8
+
     def _respond(self, rng: np.random.Generator, u: Array) -> Array:
         return np.where(self.gain * u > rng.logistic(size=u.shape), 1.0, -1.0)
 

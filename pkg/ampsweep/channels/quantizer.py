@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Self
 
@@ -11,7 +11,8 @@ import numpy as np
 from ampsweep.channels.base import Channel
 from ampsweep.channels.intervals import IntervalChannel
 from ampsweep.core.key import key
-from ampsweep.numerics.elementary import at, normal_interval, store
+from ampsweep.numerics.broadcast import elementwise
+from ampsweep.numerics.elementary import at, exp, mills_ratio, normal_interval, store
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import bump, column, join
 
@@ -25,6 +26,8 @@ class Quantizer(IntervalChannel, name="quantizer"):
 
     bits: int = key("the quantiser has 2^`bits` bins", ge=1, le=8)
     Q: float | None = field(default=None, metadata={"derived": True})
+
+    row_seconds = 3e-8
 
     @cached_property
     def labels(self) -> tuple[float, ...]:
@@ -49,6 +52,13 @@ class Quantizer(IntervalChannel, name="quantizer"):
         low, high = self._ends[:-1].take(place, mode="clip"), self._ends[1:].take(place, mode="clip")
         return _evaluate(low, high, omega, S, out)
 
+    def _moments(self, omega: Array, S: Array) -> tuple[Array, Array]:
+        _, mean, variance = elementwise(partial(_nearby_bins, self.cuts), 3, omega, S)
+        return mean, variance
+
+    def _likeliest(self, omega: Array, S: Array) -> Array:
+        return elementwise(partial(_nearby_bins, self.cuts), 3, omega, S)[0]
+
     def _label_edges(self, S: Array) -> Array:
         edges = bump(np.pad(self.cuts, 1, mode="edge"), column(np.sqrt(S)))
         return join(edges[..., :-1, :], edges[..., 1:, :])
@@ -62,3 +72,31 @@ def _evaluate(low: Array, high: Array, omega: Array, S: Array | float, out: Arra
         log_p, mean, variance = normal_interval((low[i] - omega[i]) * scale, (high[i] - omega[i]) * scale)
         total += store(out, i, log_p, mean * scale, (variance - 1.0) * scale * scale)
     return total
+
+
+@kernel
+def _nearby_bins(cuts: Array, omega: Array, S: Array, out: Array) -> None:
+    """The likeliest label, the mean and the variance. Of many bins, few are within reach of ω."""
+    # From ω's own bin outward: the chance that z lies beyond each cut, and a last zero.
+    beyond = np.empty(len(cuts) + 1)
+    for i in range(omega.size):
+        own, scale = np.searchsorted(cuts, omega[i]), 1 / math.sqrt(S[i])
+        first = second = best = 0.0
+        rest, likeliest = 1.0, 0
+        for side in (-1, 1):
+            ahead = cuts[own:] if side > 0 else cuts[:own][::-1]
+            count = min(len(ahead), 1)
+            while count < len(ahead) and abs(ahead[count] - ahead[0]) * scale < 9:
+                count += 1
+            for j in range(count):
+                t = abs(ahead[j] - omega[i]) * scale
+                beyond[j] = exp(-0.5 * t * t) * mills_ratio(t) * (1 / math.sqrt(2 * math.pi))
+            beyond[count] = 0
+            rest -= beyond[0]
+            for j in range(count):
+                first, second = first + side * beyond[j], second + (2 * j + 1) * beyond[j]
+                if beyond[j] - beyond[j + 1] > best:
+                    best, likeliest = beyond[j] - beyond[j + 1], side * (j + 1)
+        label = 2 * own - len(cuts)
+        out[0, i] = label + (2 * likeliest if best > rest else 0)
+        out[1, i], out[2, i] = label + 2 * first, 4 * (second - first * first)

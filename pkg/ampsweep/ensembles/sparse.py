@@ -10,6 +10,7 @@ from ampsweep.ensembles.base import IidEnsemble, Order
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 from ampsweep.operators.bits import sign_matrix_cost
+from ampsweep.operators.dense import is_small
 from ampsweep.operators.sparse import PackedSigns, ScatteredSigns
 
 # From this density on, two bits an entry are quicker than a list of the non-zeros.
@@ -27,7 +28,7 @@ class Sparse(IidEnsemble, name="sparse"):
         return np.copysign((uniform < self.density) * self.density**-0.5, uniform - self.density / 2)
 
     def draw(self, rng: np.random.Generator, order: Order) -> Operator:
-        if order.dense:
+        if order.dense or is_small(order.shape, np.dtype(float)):
             return super().draw(rng, order)
         scale = (self.density * order.shape[1]) ** -0.5
         if self.density < _PACKED:
@@ -36,7 +37,7 @@ class Sparse(IidEnsemble, name="sparse"):
 
     def cost(self, order: Order, products: float) -> Cost:
         entries = order.shape[0] * order.shape[1]
-        if order.dense:
+        if order.dense or is_small(order.shape, np.dtype(float)):
             return super().cost(order, products) + Cost(0, 16 * entries)
         if self.density < _PACKED:
             listed = self.density * entries

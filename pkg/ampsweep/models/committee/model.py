@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -78,9 +79,13 @@ class Committee(Measured, name="committee"):
 
     def cost(self) -> Cost:
         K = self.K
-        iterations = min(self.budget, 40 if K == 1 else 40 + 15 * self.N ** (1 / 3))
-        corners = 2**K if self.prior.name == "rademacher" else 1
-        step = 8e-4 + self.M * (8e-8 + 3.3e-8 * K**3) + self.N * 1e-8 * (K + corners)
+        # Runs slow down toward the threshold, as far as the critical window.
+        threshold = _threshold(self.prior, K)
+        gap = abs(math.log(self.alpha / threshold)) if threshold > 0 else 0.5
+        binary = self.prior.name == "rademacher"
+        iterations = min(self.budget, 10 + (12 if binary else 33) / (gap + self.N ** (-1 / 3)))
+        vote = 1e-4 + 6e-8 * self.M if K == 2 else 6e-4 + self.M * (8e-8 + 3.3e-8 * K**3)
+        step = 2e-4 + vote + self.N * 5e-9 * (K + (2**K if binary else 1))
         return self.ensemble.cost(self.order, 2 * K * iterations) + Cost(
             iterations * step, 100 * K * (self.N + self.M)
         )
@@ -92,3 +97,8 @@ class Committee(Measured, name="committee"):
                 f"`K` = {self.K} is too large to simulate with `rademacher` weights: AMP sums over 2^K of "
                 f"them, for K up to {MOST_BINARY_UNITS}"
             )
+
+
+@lru_cache(maxsize=128)
+def _threshold(prior: Prior, K: int) -> float:
+    return Committee(N=1, alpha=1.0, prior=prior, K=K).theory.transition().theory

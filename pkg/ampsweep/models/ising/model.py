@@ -29,6 +29,8 @@ from ampsweep.models.loop import Iterative, StopRule
 
 LAG = Axis("lag", "time lag t − s", start=2, switch="memory")
 _ITERATIONS: dict[str, type[Iteration]] = {"adaptive": Adaptive, "fixed": Fixed, "naive": Naive}
+# The power of the predicted rate at which each converges, roughly. Two have a slower collective mode.
+_SLOWER = {"adaptive": 1, "fixed": 0.6, "naive": 0.3}
 _SHARED = {
     "chi": Variable("susceptibility χ"),
     "rate": Variable("convergence rate"),
@@ -81,7 +83,7 @@ class Ising(Iterative, name="ising"):
     @property
     def _usual_iterations(self) -> float:
         """A guess that sizes the work. Stray eigenvalues slow small systems; near the line, runs vary."""
-        rate = self.solution.rate * (1 + 2 / math.sqrt(self.N))
+        rate = self.solution.rate ** _SLOWER[self.algorithm] * (1 + 2 / math.sqrt(self.N))
         return 280 if rate > 0.75 else 3 + math.log(self.target_step) / math.log(max(rate, 1e-9))
 
     def run(self, streams: Streams) -> Outcome:

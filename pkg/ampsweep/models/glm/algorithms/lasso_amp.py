@@ -80,8 +80,8 @@ class LassoAmp(IidAlgorithm[LassoState], name="lasso_amp"):
     def cost(self, model: "Glm") -> Cost:
         # Above the line the error falls by a factor of about α_c/α an iteration. Below it, runs are restless.
         gap = distance(model)
-        slowness = 1 / (abs(gap) + model.N**-0.5)
-        return amp_cost(model, 15 + 14 * slowness if gap > 0 else model.rule.patience + 8 * slowness)
+        slowness = 1 / math.hypot(gap, model.N**-0.5)
+        return amp_cost(model, 10 + 17 * slowness if gap > 0 else model.rule.patience + 8 * slowness)
 
     def theory(self, model: "Glm") -> Theory:
         return lasso_theory(*model.truth, minimax_level(model.beliefs[0].sparsity), model.stop)
