@@ -2,13 +2,18 @@
 
 import math
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ampsweep.channels.base import Channel
+from ampsweep.core.key import REQUIRED, keys_of
 from ampsweep.core.protocol import Cost, Model
+from ampsweep.ensembles.base import Ensemble
+from ampsweep.priors.base import Prior
 from ampsweep.schema.resolve import resolve
 
 
@@ -81,6 +86,24 @@ RECIPES: dict[str, dict[str, Any]] = {
         "layer1_ratio": Between(3.0, 5.0),
     },
 }
+
+
+def _unlisted() -> Iterator[tuple[str, dict[str, Any]]]:
+    """A case at typical values for each component that has none above. It has no dense script."""
+    for key, family in (("prior", Prior), ("channel", Channel), ("ensemble", Ensemble)):
+        for name, member in family.members().items():
+            if member.__module__.startswith("ampsweep.") and all(
+                one.get(key) != name for one in RECIPES.values()
+            ):
+                needed = {
+                    field: spec.stand_in
+                    for field, spec in keys_of(member).items()
+                    if spec.default is REQUIRED
+                }
+                yield name, _GLM | _SMOOTH | {"algorithm": "auto", "prior": "gaussian", key: name} | needed
+
+
+RECIPES |= dict(_unlisted())
 
 
 @dataclass(frozen=True)

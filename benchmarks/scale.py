@@ -1,6 +1,6 @@
 """The machinery at scale, through `ampsweep run`. Takes about 9 minutes: `python -m benchmarks.scale`.
 
-Name `many_runs` or `long_sweep` to run one half.
+Name `many_runs`, `long_sweep` or `refusals` to run one part.
 """
 
 import json
@@ -88,7 +88,7 @@ def many_runs(row: Any) -> None:
     row("planning 10⁸ runs at 10⁴ points: GB", plan.driver, "< 1")
 
 
-def long_sweep(row: Any, seeds: int = 1400) -> None:
+def long_sweep(row: Any, seeds: int = 1000) -> None:
     """One core gets half the seeds, which halves the wait."""
     keys = BUSY | {"name": "two", "seeds": seeds}
     plan = {line[:4]: line.split()[-1] for line in command("plan", keys).output.splitlines() if line.strip()}
@@ -107,10 +107,26 @@ def long_sweep(row: Any, seeds: int = 1400) -> None:
     row("`plan` over the truth: disk", 1e6 * float(plan["disk"]) / disk, "0.5 to 2")
 
 
+def refusals(row: Any) -> None:
+    point = "name: refused\nrho: 0.3\n"
+    levels = (f"k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 9)}]\n" for n in range(30))
+    for what, text in {
+        "10¹² runs": point + "alpha: {start: 0.1, stop: 1, num: 1000}\nN: 1000\nseeds: 1e9",
+        "a run of 4 TB": point + "alpha: 0.5\nN: 1e6\nsampler: dense",
+        "YAML that expands without bound": "k0: &k0 [0]\n" + "".join(levels),
+    }.items():
+        Path("refused.yaml").write_text(text)
+        start = time.perf_counter()
+        done = subprocess.run([sys.executable, "-m", "ampsweep", "run", "refused.yaml"], capture_output=True)
+        if not done.stderr.startswith(b"ampsweep: "):
+            raise RuntimeError(done.stderr.decode())
+        row(f"refusing {what}: seconds", time.perf_counter() - start, "< 2")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         report = table("case", "measured", "target")
         command("run", BUSY | {"name": "warm", "seeds": 1})
-        for part in (many_runs, long_sweep):
+        for part in (many_runs, long_sweep, refusals):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(report)

@@ -11,6 +11,7 @@ CASES = {
     "door": {"prior": "rademacher", "channel": "door", "alpha": "auto", "precision": 0.05},
     "lasso_amp": SEARCH | {"algorithm": "lasso_amp", "rho": 0.1},
     "haar": SEARCH | {"ensemble": "haar", "rho": 0.3},
+    "budget": SEARCH | {"rho": 0.3, "max_iterations": 60},
     "sk": {
         "model": "ising",
         "ensemble": "sk",

@@ -33,8 +33,6 @@ def test_closed_forms_match_a_large_matrix(limit, draw, w):
     # Linear statistics of these eigenvalues fluctuate as 1/n.
     assert sample.r_transform(w) == pytest.approx(limit.r_transform(w), abs=30 / n)
     assert sample.r_slope(w) == pytest.approx(limit.r_slope(w), abs=30 / n)
-    assert limit.green(limit.r_transform(w) + 1 / w) == pytest.approx(w, rel=1e-12)
-    assert sample.green(sample.r_transform(w) + 1 / w) == pytest.approx(w, rel=1e-12)
 
 
 @quick
@@ -64,8 +62,8 @@ def test_ratios_match_the_full_matrix(n, a, b, c):
 
 def test_a_pole_inside_the_spectrum_gives_nan():
     form = goe(50, np.random.default_rng(0))
-    assert np.isnan(form.green(0.1))
-    assert np.isnan(Diagonal(eigenvalues(form)).green(0.1))
+    for spectrum in (form, Diagonal(eigenvalues(form))):
+        assert np.isnan(spectrum.moments(Ratio(1.0, 0.0, 0.1, -1.0))).all()
 
 
 @pytest.mark.parametrize("m", [None, 2, 4, 7])

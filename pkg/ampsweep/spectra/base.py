@@ -10,13 +10,9 @@ from ampsweep.numerics.jit import Array
 class Spectrum(ABC):
     """The law of an eigenvalue x. Equations are those of Opper and Çakmak (2020).
 
-    The transforms take real arguments: z outside the support, and w = G(z), which is positive above the
-    support and negative below it.
+    The transforms take w = G(z) = E 1/(z − x) (equation 7) for a real z outside the support. It is positive
+    above the support and negative below it.
     """
-
-    @abstractmethod
-    def green(self, z: float) -> float:
-        """G(z) = E 1/(z − x), equation 7."""
 
     @abstractmethod
     def r_transform(self, w: float) -> float:
@@ -41,10 +37,6 @@ class Ratio(NamedTuple):
     d: float = 0.0
 
     @classmethod
-    def resolvent(cls, z: float) -> "Ratio":
-        return cls(1.0, 0.0, z, -1.0)
-
-    @classmethod
     def centred(cls, w: float, r: float) -> "Ratio":
         """(x − r)/(1 − w (x − r)), whose mean is zero at r = R(w).
 
@@ -66,9 +58,6 @@ class Empirical(Spectrum):
     @abstractmethod
     def moments(self, ratio: Ratio) -> tuple[float, float]:
         """The mean and the mean square of `ratio` over the eigenvalues. NaN if its pole is among them."""
-
-    def green(self, z: float) -> float:
-        return self.moments(Ratio.resolvent(z))[0]
 
     def r_transform(self, w: float) -> float:
         return self.centre(w)[0]

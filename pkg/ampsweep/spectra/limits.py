@@ -12,9 +12,6 @@ class Semicircle(Spectrum):
 
     scale: float = 1.0
 
-    def green(self, z: float) -> float:
-        return 2 / (z + math.copysign(math.sqrt(z * z - 4 * self.scale**2), z))
-
     def r_transform(self, w: float) -> float:
         return self.scale**2 * w
 
@@ -32,9 +29,6 @@ class Signs(Spectrum):
 
     scale: float = 1.0
 
-    def green(self, z: float) -> float:
-        return z / (z * z - self.scale**2)
-
     def r_transform(self, w: float) -> float:
         return 2 * self.scale**2 * w / (1 + math.hypot(1, 2 * self.scale * w))
 
@@ -50,13 +44,6 @@ class MarchenkoPastur(Spectrum):
     ratio: float
     scale: float = 1.0
     shift: float = 0.0
-
-    def green(self, z: float) -> float:
-        # The root of s z G² − (z + s (1 − ratio)) G + 1 = 0 that falls as 1/z.
-        z -= self.shift
-        linear = z + self.scale * (1 - self.ratio)
-        root = math.copysign(math.sqrt(linear**2 - 4 * self.scale * z), z - self.scale * (1 + self.ratio))
-        return 2 / (linear + root) if linear * root > 0 else (linear - root) / (2 * self.scale * z)
 
     def r_transform(self, w: float) -> float:
         return self.shift + self.scale * self.ratio / (1 - self.scale * w)

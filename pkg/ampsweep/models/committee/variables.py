@@ -1,36 +1,26 @@
 """What the committee stores."""
 
-from ampsweep.core.protocol import ITERATION, Axis, Variable
+from ampsweep.core.protocol import Axis, Variable
+from ampsweep.models.variables import COUNTS, ERRORS, THEORY
 
 _UNITS = Axis("unit", "student's unit"), Axis("teacher_unit", "teacher's unit")
 
-_SHARED = {
-    "mse": Variable("mean squared error", log=True),
-    "variance": Variable("error that the algorithm claims", log=True),
-    "gen_error": Variable("generalisation error"),
-    "gen_mse": Variable("squared generalisation error"),
+_SHARED = ERRORS | {
     "overlap": Variable("overlap with the own unit"),
     "cross_overlap": Variable("overlap with another unit", beside="overlap"),
     "specialisation": Variable("specialisation"),
-    "mse_trace": Variable("mean squared error", (ITERATION,), log=True),
 }
 
-MEASURED = _SHARED | {
+MEASURED = {
+    **_SHARED,
     "overlaps": Variable("overlap x·x̂/N", _UNITS),
     "specialisation_scaled": Variable("specialisation × ∛N"),
-    "iterations": Variable("iterations"),
-    "M": Variable("measurements"),
+    **COUNTS,
 }
 
-PREDICTED = _SHARED | {
-    "stable": Variable("replica-stable fixed point"),
-    "mmse": Variable("Bayes-optimal error", beside="mse"),
-    "gen_error_bayes": Variable("Bayes-optimal error", beside="gen_error"),
-    "gen_mse_bayes": Variable("Bayes-optimal error", beside="gen_mse"),
+PREDICTED = {
+    **_SHARED,
+    **THEORY,
     "specialisation_bayes": Variable("Bayes-optimal specialisation", beside="specialisation"),
-    "free_entropy": Variable("free entropy"),
-    "phase": Variable("phase"),
-    "alpha_amp": Variable("algorithmic threshold"),
-    "alpha_it": Variable("information-theoretic threshold"),
     "alpha_specialisation": Variable("specialisation of AMP"),
 }

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from ampsweep.channels.base import Channel
-from ampsweep.core.protocol import ITERATION, Streams, Variable
+from ampsweep.core.protocol import Streams, Variable
 from ampsweep.models.glm.algorithms.base import Predictor
 from ampsweep.models.loop import State
+from ampsweep.models.variables import COUNTS, ERRORS
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.random import normal
 from ampsweep.operators.base import Operator
@@ -18,14 +19,9 @@ from ampsweep.priors.base import Prior
 TEST_ROWS = 10_000
 
 MEASURED = {
-    "mse": Variable("mean squared error", log=True),
+    **ERRORS,
     "overlap": Variable("overlap x·x̂/N"),
-    "variance": Variable("error that the algorithm claims", log=True),
-    "gen_error": Variable("generalisation error"),
-    "gen_mse": Variable("squared generalisation error"),
-    "iterations": Variable("iterations"),
-    "M": Variable("measurements"),
-    "mse_trace": Variable("mean squared error", (ITERATION,), log=True),
+    **COUNTS,
     "excess_sparsity": Variable("teacher's share of non-zeros, less its mean", covariate=True),
 }
 
