@@ -27,6 +27,22 @@ def test_the_search_finds_the_predicted_threshold(keys):
     assert "requested precision" in table.reason.item()
 
 
+def test_noise_is_a_control_too():
+    keys = {"prior": "rademacher", "alpha": 0.53, "noise": "auto", "control": "noise", "N": [300, 1200]}
+    table = ampsweep.fit_thresholds(ampsweep.simulate(**keys, precision=0.005))
+    assert abs(table.threshold - table.threshold_theory) < table.threshold_high - table.threshold_low <= 0.01
+
+
+def test_a_search_along_beta_finds_where_runs_stop_converging():
+    keys = {"model": "ising", "h": 1, "N": 128, "target_step": 1e-10}
+    table = ampsweep.fit_thresholds(ampsweep.simulate(**keys, beta="auto", precision=0.06))
+    assert table.rising == 0 and table.midpoint_high - table.midpoint_low <= 0.12
+    fresh = ampsweep.simulate(**keys, beta=table.midpoint.item(), seeds=150, root_seed=1)
+    # The share's own error, and that of the midpoint in widths times the curve's slope.
+    error = np.hypot(0.5 / np.sqrt(150), 0.4 * 0.03 / table.width.item())
+    assert abs(fresh.success.mean() - 0.5) < 3.3 * error
+
+
 def test_an_algorithm_outside_its_theory_still_gets_its_threshold_measured():
     runs = ampsweep.simulate(
         rho=0.1, alpha="auto", ensemble="dct", algorithm="gamp", N=[256, 1024], max_runs=400

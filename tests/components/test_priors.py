@@ -1,12 +1,16 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
+from ampsweep import StudyError
 from ampsweep.priors.bernoulli import Bernoulli
 from ampsweep.priors.gauss_bernoulli import GaussBernoulli
 from ampsweep.priors.gaussian import Gaussian
+from ampsweep.priors.mixture import MixturePrior
 from ampsweep.priors.rademacher import Rademacher
 from ampsweep.priors.sparse_exponential import SparseExponential
 from ampsweep.priors.sparse_rademacher import SparseRademacher
@@ -111,3 +115,23 @@ def test_divergence_shows_and_zero_variance_is_allowed(prior):
     assert np.isnan(prior.denoise(np.array([0.1, np.nan]), 0.1)[0][1])
     x = prior.sample(np.random.default_rng(0), 50)
     np.testing.assert_allclose(prior.denoise(x, 0.0)[0], x, atol=1e-14)
+
+
+@dataclass(frozen=True)
+class Levels(MixturePrior):
+    name = "levels"
+    weight: float = 1 / 64
+
+    def parts(self):
+        return [(self.weight, level, 0.0) for level in np.linspace(-1, 1, 64).tolist()]
+
+
+def test_a_mixture_of_many_parts():
+    R, levels = np.linspace(-2, 2, 9), np.linspace(-1, 1, 64)
+    weights = np.exp(-((R[:, None] - levels) ** 2) / 0.2)
+    np.testing.assert_allclose(Levels().denoise(R, 0.1)[0], weights @ levels / weights.sum(1), atol=1e-12)
+
+
+def test_weights_must_add_up_to_one():
+    with pytest.raises(StudyError, match="add up to 1"):
+        Levels(weight=0.02).denoise(np.zeros(1), 1.0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 
 from ampsweep.ensembles.base import Order
 from ampsweep.ensembles.sparse import Sparse
@@ -187,3 +187,11 @@ def test_running_products_keep_their_relative_precision():
         with np.errstate(over="ignore"):
             found = product(x, 2.0, -scale, np.ones(20))
         assert np.linalg.norm(found - (2 * matrix @ x - scale)) <= 1e-4 * np.linalg.norm(matrix @ x)
+
+
+def test_running_products_take_a_sparse_matrix_and_refuse_a_short_answer():
+    matrix, x = Dense(sparse.csr_array(np.eye(3, 4))), np.arange(4.0)
+    np.testing.assert_allclose(RunningProduct(matrix)(x, 1.0, 0.0, np.zeros(3)), x[:3])
+    matrix.forward = lambda x: x[:2]
+    with pytest.raises(ValueError, match="gave a product"):
+        RunningProduct(matrix)(x, 1.0, 0.0, np.zeros(3))

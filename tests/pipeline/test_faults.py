@@ -8,6 +8,7 @@ from collections import Counter
 import psutil
 import pytest
 
+from ampsweep.sweep import parts
 from support.workspace import GRID, same_runs, until
 
 RUN = ("run", "--cores", "2")
@@ -24,10 +25,15 @@ def midway(here):
     return process, psutil.Process(here.marks()[-1][0])
 
 
-def check_whole(here):
+def stored_luck(here):
+    return [luck for record in parts.read(here.results / "parts") for luck in record.load().scalars["luck"]]
+
+
+def check_whole(here, kept):
     same_runs(here.open(), here.undisturbed())
-    redone = sum(count - 1 for count in Counter(luck for _, luck in here.marks()).values())
-    assert redone * PAUSE <= 2 * 10, "at most 10 s for each of the two workers"
+    made = Counter(float(luck) for _, luck in here.marks())
+    assert kept and all(made[luck] == 1 for luck in kept), "no stored run is made again"
+    assert (made.total() - len(made)) * PAUSE <= 2 * 4, "each of two workers loses one task at most"
     until(lambda: not here.processes(), 30)
 
 
@@ -39,10 +45,11 @@ def test_a_killed_worker_is_replaced_and_nothing_listens_unguarded(here):
         for link in child.net_connections()
         if link.status == psutil.CONN_LISTEN
     ]
+    kept = stored_luck(here)
     worker.kill()
     assert sockets and {address.ip for address in sockets} == {"127.0.0.1"}
     assert process.wait(300) == 0, process.output()
-    check_whole(here)
+    check_whole(here, kept)
 
 
 @pytest.mark.parametrize("fault", ["kill the job", "kill Snakemake", "kill everything", "Ctrl-C"])
@@ -56,9 +63,9 @@ def test_an_interrupted_sweep_resumes(here, fault):
         os.killpg(process.pid, signal.SIGINT if fault == "Ctrl-C" else signal.SIGKILL)
     assert process.wait(120) != 0
     until(lambda: not here.processes(), 60)
-    assert 0 < here.stored() < 120
+    assert 0 < len(kept := stored_luck(here)) < 120
     here.call(*RUN)
-    check_whole(here)
+    check_whole(here, kept)
 
 
 def test_two_invocations_in_one_folder_both_finish(here):
@@ -75,12 +82,16 @@ def test_a_full_disk_and_a_truncated_part_keep_the_old_store_and_resume(here):
     before = here.open().load()
     here.write(**GRID | {"seeds": 4000})
 
-    def fill_the_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+    def fill_the_disk(size=100_000):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
     del here.environment["PROBE_MARKS"]
     output = here.call(*RUN, fails=True, preexec_fn=fill_the_disk)
     assert "Finished runs are kept" in output and 60 < here.stored() < 24_000
+    same_runs(here.open(), before)
+
+    # The same, once the runs are there and the stores are being rebuilt.
+    here.call("report", fails=True, preexec_fn=lambda: fill_the_disk(5000))
     same_runs(here.open(), before)
 
     oldest = min((here.results / "parts").iterdir())

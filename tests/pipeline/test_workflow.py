@@ -28,6 +28,8 @@ for name in ("runs", "theory", "thresholds"):
 
 
 def test_the_main_job_from_a_checkout(here):
+    here.path /= 'Jo\'s "own" folder'
+    here.path.mkdir()
     name = 'it\'s a "test" $(touch x) {N} <i>'
     alpha = {"start": 0.35, "stop": 0.65, "num": 7}
     here.write(name=name, rho=0.3, alpha=alpha, N=[150, 600], seeds=12, precision=0.2)

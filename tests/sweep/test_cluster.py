@@ -2,7 +2,7 @@
 
 import cloudpickle
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 
 from ampsweep import StudyError
 from ampsweep.schema.resolve import resolve
@@ -28,6 +28,8 @@ def test_a_local_cluster_needs_credentials_and_survives_a_run_that_exhausts_its_
         assert address.startswith("tls://127.0.0.1:")
         with pytest.raises((OSError, TypeError)):
             Client(address.replace("tls:", "tcp:"), timeout=1)
+        with pytest.raises(OSError, match="TLS"):
+            Client(address, security=Security.temporary(), timeout=1)
 
         luck = sweep(pool)["luck"]
         runs = sweep(pool, fault="hog", risk=luck.min() * 1.000001)

@@ -1,6 +1,7 @@
 """Stored runs are found again only while their names stay as they are."""
 
 from ampsweep.core import identity
+from ampsweep.core.protocol import Streams
 from ampsweep.schema.resolve import resolve
 
 POINT = {"rho": 0.3, "alpha": 0.5, "N": 100}
@@ -33,3 +34,9 @@ def test_problems_differ_in_their_streams():
         one for keys in others for root in (0, 1) for one in identity.streams(model(**keys), root, [0, 1])
     ]
     assert len(set(streams)) == len(streams)
+
+
+def test_a_runs_generator_spawns_others():
+    first, again = Streams(5)("matrix"), Streams(5)("matrix")
+    numbers = [rng.random() for rng in (*first.spawn(2), *first.spawn(1), first)]
+    assert len(set(numbers)) == 4 and numbers[0] == again.spawn(1)[0].random()

@@ -48,3 +48,18 @@ def test_a_run_longer_than_the_wall_time_is_refused():
 @pytest.mark.parametrize("text", [90, "90", "90m", "1.5h", "1:30:00"])
 def test_wall_time_spellings(text):
     assert Settings(walltime=text).walltime == 90
+
+
+def test_a_search_longer_than_the_wall_time_is_refused():
+    search = Load(0, None, 10**5, 15 * LIMITS.seconds, 1, 1e8)
+    assert len(split([search], LIMITS)) == 1
+    with pytest.raises(StudyError, match="search along one curve"):
+        split([search], LIMITS._replace(cores=8))
+
+
+def test_a_job_grows_until_its_last_retry_or_the_limit():
+    (job,) = split([load(0, 100, 1)], LIMITS)
+    for most, expected in ((64e9, [True, True, True, False]), (2 * job.bytes, [True, False, False, False])):
+        assert [job.grows(job.megabytes(attempt, most), 3, most) for attempt in (1, 2, 3, 4)] == expected
+    assert not job.grows(job.megabytes(1, 64e9), 0, 64e9)
+    assert not job.grows(123, 3, 64e9), "a grant that the user has fixed does not grow"

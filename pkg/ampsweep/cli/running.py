@@ -68,7 +68,8 @@ def run(*words: Words, changes: Changes = ()) -> None:
             flags[place] = str(shipped.ROOT / "profiles" / name)
     if not any(flag.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for flag in flags):
         flags += ["--cores", "all"]
-    if len(flags) == 2 and flags[0] == "--cores" and "SNAKEMAKE_PROFILE" not in os.environ:
+    local = len(flags) == 2 and flags[0] == "--cores" and "SNAKEMAKE_PROFILE" not in os.environ
+    if local and not folder.finished_by():
         # The workflow would refuse too, but only after Snakemake's slow start.
         memory.refuse_oversize(folder.study, memory.available())
 

@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
-from numpy.random.bit_generator import ISeedSequence
+from numpy.random.bit_generator import ISpawnableSeedSequence
 
 from ampsweep.core.component import Component
 from ampsweep.core.key import key
@@ -109,14 +109,19 @@ class Streams:
 
 
 @dataclass
-class _Hashed(ISeedSequence):
+class _Hashed(ISpawnableSeedSequence):
     """Seeds a generator with a hash. NumPy's own seeding would take a sixth of a small run."""
 
     text: str
+    spawned: int = 0
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
         count = n_words * np.dtype(dtype).itemsize
         return np.frombuffer(hashlib.shake_128(self.text.encode()).digest(count), dtype)
+
+    def spawn(self, n_children: int) -> Any:
+        self.spawned += n_children
+        return [_Hashed(f"{self.text} {child}") for child in range(self.spawned - n_children, self.spawned)]
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,10 @@ class Operator(ABC):
         x, last, sums, gain, weight, other, out = increment
         change = np.empty(len(x), self.dtype)
         begin(x, last, sums, change)
-        finish(sums, self.adjoint(change) if transposed else self.forward(change), gain, weight, other, out)
+        answer = self.adjoint(change) if transposed else self.forward(change)
+        if answer.shape != out.shape:
+            raise ValueError(f"a matrix of shape {self.shape} gave a product of shape {answer.shape}")
+        finish(sums, answer, gain, weight, other, out)
 
     def toarray(self) -> Array:
         return self.adjoint_block(np.eye(self.shape[0]))

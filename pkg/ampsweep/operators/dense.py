@@ -15,6 +15,8 @@ class Dense(Operator):
     def __init__(self, matrix: Array) -> None:
         self.matrix, self.dtype = matrix, matrix.dtype
         self.shape = matrix.shape[0], matrix.shape[1]
+        # What the kernel takes. A plugin may bring a sparse matrix.
+        self._plain = type(matrix) is np.ndarray and matrix.flags.forc and matrix.dtype.char in "fd"
 
     def forward(self, x: Array) -> Array:
         return self.matrix @ np.asarray(x, self.dtype)
@@ -23,7 +25,9 @@ class Dense(Operator):
         return np.asarray(y, self.dtype) @ self.matrix
 
     def advance(self, transposed: int, increment: Increment) -> None:
-        _advance(self.matrix, transposed, *increment)
+        if self._plain:
+            return _advance(self.matrix, transposed, *increment)
+        super().advance(transposed, increment)
 
     def toarray(self) -> Array:
         return self.matrix

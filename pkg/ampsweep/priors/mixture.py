@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.extending import overload
 
 from ampsweep.core.errors import StudyError
@@ -36,8 +37,9 @@ class MixturePrior(Prior):
         return parts[parts[:, 0] > 0]
 
     @cached_property
-    def _unrolled(self) -> tuple[Part, ...]:
-        return tuple(map(tuple, self._parts.tolist()))
+    def _unrolled(self) -> tuple[Part, ...] | Array:
+        """A tuple is unrolled, which is several times quicker to run but slow to compile if it is long."""
+        return tuple(map(tuple, self._parts.tolist())) if len(self._parts) <= 8 else self._parts
 
     @cached_property
     def mean(self) -> float:
@@ -121,7 +123,7 @@ def _part(R: float, sigma: float, part: Part) -> tuple[float, float, float]:
     )
 
 
-def _mixed(R: float, sigma: float, parts: tuple[Part, ...]) -> Any:
+def _mixed(R: float, sigma: float, parts: tuple[Part, ...] | Array) -> Any:
     """The posterior's log-partition, mean and variance. It exists only inside kernels."""
 
 
@@ -135,11 +137,18 @@ def _unroll(R: Any, sigma: Any, parts: Any) -> Any:
         first, rest = _part(R, sigma, parts[0]), _mixed(R, sigma, parts[1:])
         return mix(first[0], first[1], first[2], rest[0], rest[1], rest[2])
 
-    return several if len(parts) > 1 else last
+    def many(R: float, sigma: float, parts: Array) -> Any:
+        total = _part(R, sigma, (parts[0, 0], parts[0, 1], parts[0, 2]))
+        for k in range(1, len(parts)):
+            part = _part(R, sigma, (parts[k, 0], parts[k, 1], parts[k, 2]))
+            total = mix(total[0], total[1], total[2], part[0], part[1], part[2])
+        return total
+
+    return many if isinstance(parts, types.Array) else several if len(parts) > 1 else last
 
 
 @kernel
-def _posterior(R: Array, sigma: Array | float, parts: tuple[Part, ...], out: Array) -> float:
+def _posterior(R: Array, sigma: Array | float, parts: tuple[Part, ...] | Array, out: Array) -> float:
     total = 0.0
     for i in range(R.size):
         log_z, mean, variance = _mixed(R[i], at(sigma, i), parts)

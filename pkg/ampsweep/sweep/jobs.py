@@ -86,6 +86,14 @@ def split(loads: Sequence[Load], limits: Limits) -> list[Job]:
     if (longest := max((load.longest for load in loads), default=0)) > limits.seconds:
         raise StudyError(f"`walltime` is shorter than one run, which takes about {longest / 60:.0f} minutes")
 
+    for load in loads:
+        duration = load.seconds / workers_within(limits.cores, limits.bytes, load.bytes)
+        if load.stretch is None and duration > limits.seconds:
+            raise StudyError(
+                f"`walltime` is shorter than the search along one curve, about {duration / 60:.0f} minutes in "
+                "one job: raise it or `job_cores`, or spread the search with `workers`, as in workers=slurm"
+            )
+
     # A job holds only runs of which it can make equally many at once.
     classes: dict[int, list[Load]] = defaultdict(list)
     for load in sorted(loads, key=lambda load: -load.bytes):

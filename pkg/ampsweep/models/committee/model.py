@@ -101,4 +101,4 @@ class Committee(Measured, name="committee"):
 
 @lru_cache(maxsize=128)
 def _threshold(prior: Prior, K: int) -> float:
-    return Committee(N=1, alpha=1.0, prior=prior, K=K).theory.transition().theory
+    return Prediction(CommitteeCurve(prior, K), Stop()).transition().theory
