@@ -239,3 +239,14 @@ def test_a_prior_and_a_channel_of_the_users(monkeypatch):
     assert fit.converged
     assert np.all(abs(fit.mean - x) < 4 * fit.variance**0.5)
     assert relative_error(fit.mean, x) < 0.1
+
+
+@pytest.mark.parametrize(("of_y", "of_column"), [(1e6, 0), (1e9, 0), (0, 1e9)])
+def test_large_offsets_go_to_the_intercept(of_y, of_column):
+    rng = np.random.default_rng(0)
+    F, x = rng.standard_normal((100, 30)), np.r_[1.5, -1, 0.7, np.zeros(27)]
+    y = F @ x + 0.01 * rng.standard_normal(100)
+    plain = ampsweep.solve(F, y, intercept=True)
+    moved = ampsweep.solve(F + of_column * np.eye(30)[0], y + of_y, intercept=True)
+    np.testing.assert_allclose(moved.mean, plain.mean, atol=1e-4)
+    assert moved.noise == pytest.approx(plain.noise, rel=0.01)

@@ -63,7 +63,8 @@ def test_an_interrupted_sweep_resumes(here, fault):
         os.killpg(process.pid, signal.SIGINT if fault == "Ctrl-C" else signal.SIGKILL)
     assert process.wait(120) != 0
     until(lambda: not here.processes(), 60)
-    assert 0 < len(kept := stored_luck(here)) < 120
+    kept = stored_luck(here)
+    assert 0 < len(kept) < 120
     here.call(*RUN)
     check_whole(here, kept)
 

@@ -49,10 +49,10 @@ def test_a_job_that_is_killed_at_its_wall_time_is_retried_with_more(here):
     same_runs(here.open(), here.undisturbed())
 
 
-def test_an_elastic_cluster_takes_its_workers_from_slurm(here):
+def test_an_elastic_cluster_takes_its_workers_from_slurm_and_replaces_a_job_that_ends(here):
     here.write(**GRID | {"pause": 0.1})
     here.environment["DASK_JOBQUEUE__SLURM__INTERFACE"] = "lo"
-    process = here.start("run", "--config", "workers=slurm", "job_cores=1", "worker_jobs=1")
+    process = here.start("run", "--config", "workers=slurm", "job_cores=2", "worker_jobs=1")
     until(lambda: here.marks() or process.poll() is not None, 240)
     assert process.poll() is None, process.output()
     links = [link for one in here.processes() for link in one.net_connections()]
@@ -60,9 +60,10 @@ def test_an_elastic_cluster_takes_its_workers_from_slurm(here):
     credentials = list(here.path.glob(".snakemake/ampsweep/*/.dask-jobqueue*"))
     assert credentials and all(path.stat().st_mode & 0o077 == 0 for path in credentials)
 
+    subprocess.run(["scancel", *(job[0] for job in jobs(here, "running"))], check=True)
     assert process.wait(300) == 0, process.output()
     same_runs(here.open(), here.undisturbed())
-    assert jobs(here) and until(lambda: not jobs(here, "running,pending"), 30)
+    assert len(jobs(here)) == 2 and until(lambda: not jobs(here, "running,pending"), 30)
     assert not any(path.exists() for path in credentials)
 
 

@@ -5,6 +5,7 @@ import pytest
 from matplotlib.colors import to_hex
 from scipy.stats import binomtest, norm
 
+import ampsweep
 from ampsweep.core.errors import StudyError
 from ampsweep.report import plots
 from support.showcase import fitted, results_of
@@ -240,3 +241,13 @@ def test_fits_to_another_criterion_are_not_drawn_over_the_stored_successes(swept
     refitted = fitted(runs, criterion={"observable": "mse", "below": 0.13})
     with pytest.raises(StudyError, match="another `criterion`"):
         plots.success_curves(runs, refitted, ax=ax)
+
+
+def test_a_word_that_two_keys_hold_keeps_both_entries():
+    names = ["gaussian", "rademacher"]
+    runs = ampsweep.simulate(
+        prior=[*names, "bernoulli"], rho=0.3, ensemble=names, alpha=[0.3, 0.6], N=40, seeds=2
+    )
+    ax = Figure().add_subplot()
+    ampsweep.plots.error_curves(runs, ax=ax)
+    assert {"prior = gaussian", "ensemble = gaussian"} <= {text.get_text() for text in ax.get_legend().texts}

@@ -126,3 +126,9 @@ def test_simulate_and_predict_write_no_file(tmp_path):
     code = "import ampsweep as a; a.predict(rho=0.3); a.simulate(rho=0.3, alpha=0.6, N=50, seeds=1)"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("values", [[True, False], [False]])
+def test_a_switch_can_be_swept(values):
+    runs = ampsweep.simulate(rho=0.3, alpha=[0.3, 0.7], N=50, seeds=2, early_stop=values)
+    assert ampsweep.fit_thresholds(runs).runs.values.tolist() == [4] * len(values)

@@ -49,7 +49,8 @@ def final_report(wildcards):
         if workflow.non_local_exec_or_dryrun
         else 0
     )
-    retries = workflow.execution_settings.retries
+    # There are no such settings if Snakemake is only asked for its report.
+    retries = getattr(workflow.execution_settings, "retries", 0)
     return refusing(invocation.work, batch_jobs, retries) / "report.html"
 
 

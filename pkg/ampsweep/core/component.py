@@ -119,6 +119,9 @@ class Keys:
             value = spec.convert(label, value)
             self.taken[label] = spec, None if inherited else value
             return value
+        if spec.only and spelling(value) not in spec.only:
+            owner = getattr(cls, "name", "this study")
+            raise StudyError(f"`{label}` cannot be {value!r}: `{owner}` takes `{'` or `'.join(spec.only)}`")
         member = spec.type.named(auto if auto and spelling(value) == "auto" else value, label)
         self.taken[label] = spec, None if inherited else spelling(value)
         return member.from_keys(self)

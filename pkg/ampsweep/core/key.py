@@ -31,6 +31,8 @@ class Key:
     bounds: dict[str, float] = dataclasses.field(default_factory=dict)
     typical: float | None = None
     type: Any = float
+    # The components that it may name, if not all of their family.
+    only: tuple[str, ...] = ()
 
     @property
     def low(self) -> float:
@@ -96,9 +98,9 @@ def key(
     return dataclasses.field(default=default, kw_only=True, metadata={"key": spec})
 
 
-def choice(doc: str, default: Any = REQUIRED, *, role: Role = "instance") -> Any:
+def choice(doc: str, default: Any = REQUIRED, *, role: Role = "instance", only: tuple[str, ...] = ()) -> Any:
     """Declare a field that holds another component. A study gives its name, and so does `default`."""
-    return dataclasses.field(kw_only=True, metadata={"key": Key(doc, default, role)})
+    return dataclasses.field(kw_only=True, metadata={"key": Key(doc, default, role, only=only)})
 
 
 def pick(name: str, value: Any, valid: typing.Collection[str]) -> str:

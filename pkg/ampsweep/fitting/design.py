@@ -17,8 +17,8 @@ MOST_ENTRIES = 5_000_000
 # So is an array whose shorter side is longer than this.
 LONGEST_SIDE = 4000
 _PROBES = 64
-# A column that varies by less than this share of its size is constant.
-_CONSTANT = 1e-7
+# A column that varies by less than this share of its size is constant. An operator may round more.
+_CONSTANT, _CONSTANT_OF_OPERATOR = 1e-13, 1e-7
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,12 @@ class Design:
     def of(cls, F: Matrix, centred: bool) -> Self:
         rows, columns = F.shape
         small = min(F.shape) <= LONGEST_SIDE and (isinstance(F, np.ndarray) or rows * columns <= MOST_ENTRIES)
+        least = _CONSTANT_OF_OPERATOR if isinstance(F, LinearOperator) else _CONSTANT
         F = _dense(F) if small else F
         if not isinstance(F, LinearOperator):
             check_size("F", F if isinstance(F, np.ndarray) else F.data)
         means, lengths = _column_moments(F)
-        constant = lengths <= _CONSTANT * abs(means) * rows**0.5
+        constant = lengths <= least * abs(means) * rows**0.5
         lengths[constant] = 0 if centred else abs(means[constant]) * rows**0.5
         used = np.flatnonzero(lengths)
         if not used.size:
@@ -90,7 +91,8 @@ def _column_moments(F: Any) -> tuple[Array, Array]:
     """Each column's mean, and its length about that. An operator's lengths are estimates, good to 9%."""
     rows, columns = F.shape
     if isinstance(F, np.ndarray):
-        return F.mean(0), F.std(0) * rows**0.5
+        # The rounding of its mean would give a constant column a length.
+        return F.mean(0), F.std(0) * rows**0.5 * (np.ptp(F, axis=0) > 0)
     if sparse.issparse(F):
         means, zeros = F.mean(0), rows - np.bincount(F.indices, minlength=columns)
         stored = np.bincount(F.indices, (F.data - means[F.indices]) ** 2, columns)

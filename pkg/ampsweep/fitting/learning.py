@@ -125,7 +125,9 @@ class Beliefs:
             if given.scale is None and prior.continuous_weight and lengths.max() > 2 * lengths.min():
                 # The standardised reading goes first, since it lets every column show what it explains.
                 plain, rival = even, plain
-        floor = _LEAST_NOISE * max(power, 0.0 if channel.discrete else 0.1 * mean_square(y))
+        # An intercept takes the mean of y, which then matters only by its rounding.
+        share = 0.0 if channel.discrete else 1e-18 if intercept and isinstance(channel, Linear) else 0.1
+        floor = _LEAST_NOISE * max(power, share * mean_square(y))
         noise = _FIRST_NOISE * power if given.learn_noise else channel.noise
         offset = (float(y.mean()) if isinstance(channel, Linear) else 0.0) if intercept else None
         channel = replace(channel.bound(power), noise=max(noise, floor))
@@ -174,7 +176,7 @@ def _power_shown(channel: Channel, y: Array) -> float:
     """A first guess of the variance of z. Zero if neither y nor the channel has a scale."""
     if isinstance(channel, Linear):
         # The mean of y may come from the mean of F, and then says little about x.
-        return float(y.var()) if y.var() > 1e-20 * mean_square(y) else mean_square(y)
+        return float(y.var()) if y.var() > 1e-28 * mean_square(y) else mean_square(y)
     if not channel.discrete:
         return mean_square(y) / replace(channel, noise=0.0).output_moments(1.0)[1]
     if isinstance(channel, Logistic):

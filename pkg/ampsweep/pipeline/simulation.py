@@ -65,4 +65,6 @@ def _pool(
     most = 1e9 * settings.job_gigabytes
     workers = jobs.workers_within(settings.job_cores, most, peak)
     needed = math.ceil(min(jobs.bytes_for(workers, peak), most) / 1e6)
-    return cluster.elastic(settings.workers, settings.worker_jobs, workers, needed, settings.walltime, logs)
+    from ampsweep.sweep.elastic import elastic
+
+    return elastic(settings.workers, settings.worker_jobs, workers, needed, settings.walltime, logs)

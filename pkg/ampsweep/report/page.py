@@ -55,7 +55,7 @@ def write_report(
         name=runs.attrs.get("name", "Unnamed study"),
         precision=runs.attrs.get("precision"),
         finished=sum(statuses.totals.values()) - statuses.totals[Status.NOT_RUN],
-        missing=statuses.totals[Status.NOT_RUN],
+        missing=statuses.totals[Status.NOT_RUN] or runs.attrs.get("missing_runs", 0),
         errors=statuses.totals[Status.ERROR],
         verdict_counts=tables.verdict_counts(results),
         verdicts=tables.verdicts(results),

@@ -65,16 +65,19 @@ class Styles:
         """The legend of the styles that were asked for."""
         used = levels(self._used, self._colour_keys)
         shades = [shade for shade in self._colours if shade and shade in used]
-        entries: Entries = {}
+        found = []
         for shade in spread(shades, CROWD) if self._ordered else shades:
             look = POINTS | {"marker": self._markers.get(shade, "o")} | face
             if lines or self._marker_keys:
                 look = {"linewidth": 1.2 if lines else 4}
-            entries[describe(dict(shade))] = sample(color=self._colours[shade], **look)
+            found.append((dict(shade), sample(color=self._colours[shade], **look)))
         used = levels(self._used, self._marker_keys)
         for shape, marker in self._markers.items():
             if shape and shape in used and not lines:
-                entries[describe(dict(shape))] = sample(color=GREY, marker=marker, **POINTS)
+                found.append((dict(shape), sample(color=GREY, marker=marker, **POINTS)))
+        entries: Entries = {describe(labels): artist for labels, artist in found}
+        if len(entries) < len(found):  # Two keys hold one word, or two paths end alike.
+            return {describe(labels, room=200, named=True): artist for labels, artist in found}
         return entries
 
 

@@ -28,7 +28,7 @@ def number(value: float, *, power: bool = False) -> str:
     return scale if float(mantissa) == 1 else f"{number(float(mantissa))}×{scale}"
 
 
-def describe(labels: Mapping[str, Any], room: int = 28) -> str:
+def describe(labels: Mapping[str, Any], room: int = 28, *, named: bool = False) -> str:
     """Such as "gaussian, ρ = 0.3". A component's name stands alone unless another key could also hold it."""
     words = [name for name, value in labels.items() if isinstance(value, str)]
     parts = []
@@ -36,7 +36,7 @@ def describe(labels: Mapping[str, Any], room: int = 28) -> str:
         if isinstance(value, str):
             # A path is told apart by its end.
             shown = value if len(value) <= room else "…" + value[1 - room :]
-            alone = "_" not in name and len({labels[word] for word in words}) == len(words)
+            alone = not named and "_" not in name and len({labels[word] for word in words}) == len(words)
             parts.append(shown if alone else f"{name} = {shown}")
         else:
             plain = isinstance(value, int) or value is None

@@ -48,8 +48,9 @@ def component_rows() -> list[list[str]]:
             families[entry.spec.type].append(entry)
     rows = []
     for family, uses in families.items():
-        models = ", ".join(dict.fromkeys(use.owner.name for use in uses if use.owner))
         for name, member in family.members().items():
+            owners = (use.owner for use in uses if name in (use.spec.only or [name]))
+            models = ", ".join(dict.fromkeys(owner.name for owner in owners if owner))
             own = "" if family is Model else ", ".join(keys_of(member))
             rows.append([uses[0].name, name, models, own, _summary(member)])
     return rows

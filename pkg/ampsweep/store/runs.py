@@ -143,7 +143,8 @@ def to_tables(study: Study, runs: xr.Dataset) -> Tables:
     inner = ["N", study.control, "seed"]
     runs = runs.expand_dims([name for name in inner if name not in runs.dims]).sortby(inner)
     dims = [name for name in study.axes if name not in inner] + inner
-    runs = runs.sel({name: list(study.axes[name]) for name in dims[:-3]})
+    # Not `sel`, which takes the values of a switch for a mask.
+    runs = runs.isel({name: runs.indexes[name].get_indexer(list(study.axes[name])) for name in dims[:-3]})
     scalars = [str(name) for name, array in runs.items() if set(array.dims) == set(dims)]
 
     tables = []

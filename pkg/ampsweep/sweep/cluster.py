@@ -1,7 +1,6 @@
-"""Dask workers: started on this machine, asked of a batch scheduler, or already running."""
+"""Dask workers: started on this machine, or already running."""
 
 import logging
-import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
@@ -17,8 +16,8 @@ from ampsweep.sweep.batch import Batch, Work
 from ampsweep.sweep.driver import WorkerLost
 from ampsweep.sweep.worker import work
 
-_LOOPBACK = "127.0.0.1"
-_SETTINGS = {
+LOOPBACK = "127.0.0.1"
+SETTINGS = {
     # Dask's HTTP servers ask for no credentials, so they serve nothing.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -77,14 +76,14 @@ def _relay(remote: Any, future: Future[list[Batch]]) -> None:
 @contextmanager
 def local(workers: int, memory: float) -> Iterator[DaskPool]:
     """Worker processes on this machine that share `memory` bytes, behind TLS and on loopback only."""
-    address = f"{_LOOPBACK}:0"
+    address = f"{LOOPBACK}:0"
     with (
-        dask.config.set(_SETTINGS | {"distributed.nanny.pre-spawn-environ": dict.fromkeys(VARIABLES, 1)}),
+        dask.config.set(SETTINGS | {"distributed.nanny.pre-spawn-environ": dict.fromkeys(VARIABLES, 1)}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
             memory_limit=int(memory / workers),
-            host=_LOOPBACK,
+            host=LOOPBACK,
             security=True,
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": address},
@@ -94,47 +93,6 @@ def local(workers: int, memory: float) -> Iterator[DaskPool]:
         Client(cluster, set_as_default=False) as client,
     ):
         yield DaskPool(client, workers, memory)
-
-
-@contextmanager
-def elastic(
-    queue: str, jobs: int, workers: int, megabytes: int, minutes: int, folder: os.PathLike[str]
-) -> Iterator[DaskPool]:
-    """Up to `jobs` batch jobs of `workers` each. The queue, account and network come from Dask's config."""
-    import dask_jobqueue
-
-    exports = [f"export {name}=1" for name in VARIABLES] + [
-        f"export DASK_{name.upper().replace('.', '__').replace('-', '_')}='{value}'"
-        for name, value in _SETTINGS.items()
-    ]
-
-    def configured(name: str) -> Any:
-        return dask.config.get(f"jobqueue.{queue}.{name}", None)
-
-    quiet = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
-    with (
-        dask.config.set(_SETTINGS),
-        getattr(dask_jobqueue, f"{queue.upper()}Cluster")(
-            n_workers=workers,  # The first job goes in now, so that a refusal is raised and not just logged.
-            cores=workers,
-            processes=workers,
-            memory=f"{megabytes}MB",
-            walltime=f"{minutes // 60:02}:{minutes % 60:02}" + ("" if queue == "lsf" else ":00"),
-            security=True,
-            shared_temp_directory=os.fspath(folder),
-            log_directory=os.fspath(folder),
-            scheduler_options=(configured("scheduler-options") or {}) | quiet,
-            job_script_prologue=[*(configured("job-script-prologue") or ()), *exports],
-            worker_extra_args=[
-                *(configured("worker-extra-args") or ()),
-                *("--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"),
-            ],
-            silence_logs="error",
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        cluster.adapt(minimum_jobs=1, maximum_jobs=jobs, target_duration="1s", wait_count=30)
-        yield DaskPool(client, jobs * workers)
 
 
 @contextmanager

@@ -90,8 +90,8 @@ def split(loads: Sequence[Load], limits: Limits) -> list[Job]:
         duration = load.seconds / workers_within(limits.cores, limits.bytes, load.bytes)
         if load.stretch is None and duration > limits.seconds:
             raise StudyError(
-                f"`walltime` is shorter than the search along one curve, about {duration / 60:.0f} minutes in "
-                "one job: raise it or `job_cores`, or spread the search with `workers`, as in workers=slurm"
+                f"`walltime` is shorter than the search along one curve, about {duration / 60:.0f} minutes: "
+                "raise it or `job_cores`, or spread the search over nodes, as with workers=slurm"
             )
 
     # A job holds only runs of which it can make equally many at once.

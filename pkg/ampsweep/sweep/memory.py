@@ -1,6 +1,5 @@
 """How much memory there is, and whether a study's runs fit in it."""
 
-import math
 from functools import cache
 from pathlib import Path
 
@@ -17,10 +16,12 @@ RESULT_BYTES = 600
 
 @cache
 def available() -> float:
-    """The machine's memory, or less in a container that limits it."""
-    limit = Path("/sys/fs/cgroup/memory.max")
-    allowed = limit.read_text().strip() if limit.exists() else ""
-    return min(psutil.virtual_memory().total, int(allowed) if allowed.isdigit() else math.inf)
+    """The machine's memory, or less in a container or a batch job that limits it."""
+    membership = Path("/proc/self/cgroup")
+    group = Path(membership.read_text().rpartition(":")[2].strip() if membership.exists() else "/")
+    files = [Path(f"/sys/fs/cgroup/{level}/memory.max") for level in (group, *group.parents)]
+    limits = [file.read_text().strip() for file in files if file.exists()]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def refuse_oversize(study: Study, limit: float, where: str = "this machine has") -> None:

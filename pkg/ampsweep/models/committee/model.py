@@ -4,13 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
-from ampsweep.core.key import choice, key, spelling
+from ampsweep.core.key import choice, key
 from ampsweep.core.protocol import Cost, Outcome, Streams, Transition, Variable
 from ampsweep.ensembles.base import Order
 from ampsweep.models.committee.amp import Amp
@@ -29,18 +28,11 @@ from ampsweep.priors.base import Prior
 class Committee(Measured, name="committee"):
     """The committee machine y = sign Σ sign(F·x_k), with K hidden units."""
 
-    prior: Prior = choice("the law of the weights: `gaussian` or `rademacher`", "gaussian")
+    prior: Prior = choice("the law of the weights", "gaussian", only=("gaussian", "rademacher"))
     K: int = key("the committee's hidden units", ge=1, le=64, typical=2)
 
     measured: ClassVar[Mapping[str, Variable]] = MEASURED
     predicted: ClassVar[Mapping[str, Variable]] = PREDICTED
-
-    @classmethod
-    def from_keys(cls, keys: Keys) -> Self:
-        prior = keys.given.get("prior", "gaussian")
-        if spelling(prior) not in ("gaussian", "rademacher"):
-            raise StudyError(f"`prior` cannot be {prior!r}: `committee` takes `gaussian` or `rademacher`")
-        return keys.build(cls)
 
     @property
     def order(self) -> Order:

@@ -34,6 +34,7 @@ from ampsweep.models.multilayer.amp import Amp, StackState
 from ampsweep.models.multilayer.stack import Layer, Stack
 from ampsweep.models.multilayer.theory.optimum import StackOptimum
 from ampsweep.models.multilayer.theory.prediction import Reached
+from ampsweep.models.variables import ERRORS, THEORY
 from ampsweep.operators.base import Operator
 from ampsweep.priors.base import Prior
 
@@ -58,7 +59,12 @@ class Multilayer(Measured, name="multilayer"):
 
     version = f"2 on gamp {Gamp.version}"
     measured: ClassVar[Mapping[str, Variable]] = {**Glm.measured, **_BY_LAYER}
-    predicted: ClassVar[Mapping[str, Variable]] = {**Glm.predicted, **_BY_LAYER}
+    predicted: ClassVar[Mapping[str, Variable]] = {
+        **ERRORS,
+        **THEORY,
+        "alpha_instability": Glm.predicted["alpha_instability"],
+        **_BY_LAYER,
+    }
 
     @classmethod
     def from_keys(cls, keys: Keys) -> Any:
