@@ -43,11 +43,11 @@ def learned(K, alpha, N, steps):
 @pytest.mark.parametrize(
     ("prior", "K", "alpha", "N", "seeds"),
     [
-        ("gaussian", 1, 2, 1000, 10),
-        ("rademacher", 1, 1, 1000, 10),
-        ("gaussian", 2, 1.2, 1000, 10),
-        ("gaussian", 2, 4, 800, 10),
-        ("rademacher", 2, 1.1, 1000, 10),
+        ("gaussian", 1, 2, 1000, 30),
+        ("rademacher", 1, 1, 1000, 30),
+        ("gaussian", 2, 1.2, 1000, 30),
+        ("gaussian", 2, 4, 800, 30),
+        ("rademacher", 2, 1.1, 1000, 30),
         ("gaussian", 3, 30, 200, 5),
         ("rademacher", 4, 5, 300, 6),
         ("gaussian", 7, 8, 200, 5),
