@@ -52,7 +52,9 @@ def test_an_algorithm_outside_its_theory_still_gets_its_threshold_measured():
 
 
 def test_an_error_curve_is_judged_point_by_point():
-    table = ampsweep.fit_thresholds(ampsweep.simulate(rho=0.2, noise=0.01, alpha=[0.2, 0.5, 1], N=1000))
+    table = ampsweep.fit_thresholds(
+        ampsweep.simulate(rho=0.2, noise=0.01, alpha=[0.2, 0.5, 1], N=1000, seeds=60)
+    )
     assert table.verdict == "agrees" and np.isnan(table.threshold)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy.special import ndtr
 
 from ampsweep.analysis import fits
 from ampsweep.analysis.differences import differences
+from ampsweep.analysis.laws import LAWS
 from ampsweep.analysis.thresholds import TABLE, thresholds
 from ampsweep.core.errors import StudyError
 from support.toy import grid, table_of, toy_study, toy_table
@@ -19,8 +22,11 @@ def half_width(table):
     return float(table.threshold_high - table.threshold_low) / 2
 
 
-def test_fits_recover_the_curves_and_their_limit():
+def test_fits_recover_the_curves_and_their_limit(monkeypatch):
+    doubting = toy_table(**GRID, seeds=400)
+    monkeypatch.setitem(LAWS, "spinodal", replace(LAWS["spinodal"], shift_doubt=0.0))
     table = toy_table(**GRID, seeds=400)
+    assert half_width(table) < half_width(doubting)
     midpoint, width = 0.5 + 1.4 * SIZES ** (-2 / 3), 0.8 / np.sqrt(SIZES)
     assert (abs(table.midpoint - midpoint) < table.midpoint_high - table.midpoint_low).all()
     np.testing.assert_allclose(table.width, width, rtol=0.15)
@@ -35,15 +41,17 @@ def test_fits_recover_the_curves_and_their_limit():
 
 
 def test_the_verdict_follows_the_interval_and_theory_never_enters_it():
-    table = toy_table(**GRID, lie=[0, 0.03], silent=[False, True])
+    honest = toy_table(**GRID)
+    inside, outside = (round(float(honest.threshold_high) - 0.5 + step, 6) for step in (-1e-4, 1e-4))
+    table = toy_table(**GRID, lie=[inside, outside], silent=[False, True])
     assert table.verdict.transpose("silent", "lie").values.tolist() == [
         ["agrees", "disagrees"],
         ["no_theory", "no_theory"],
     ]
     assert np.isfinite(table.threshold).all()
-    assert table.threshold.sel(lie=0).values.tolist() == table.threshold.sel(lie=0.03).values.tolist()
+    assert table.threshold.isel(lie=0).values.tolist() == table.threshold.isel(lie=1).values.tolist()
 
-    strict = toy_table(**GRID, precision=1e-3)
+    strict = toy_table(**GRID, lie=inside, precision=1e-3)
     assert strict.verdict == "inconclusive" and "exceeds `precision`" in strict.reason.item()
 
 

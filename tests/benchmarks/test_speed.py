@@ -4,6 +4,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_ind
 
 import ampsweep
 from ampsweep.core.component import is_family
@@ -15,6 +16,7 @@ from benchmarks.cases import RECIPES, draw
 from benchmarks.dense import script_for
 from benchmarks.dense.script import Stopwatch
 from benchmarks.timing import DenseRuns
+from support.runs import LEVEL
 
 SCRIPTED = [name for name, recipe in RECIPES.items() if script_for(recipe)]
 SEEDS = 5
@@ -46,12 +48,13 @@ def test_a_dense_script_ends_where_the_package_does(name, tmp_path):
     keys = case.at(1000 if name == "very_sparse" else 200, next(iter(case.points)))
     if "alpha" in keys and keys.get("algorithm") != "vamp":
         keys["alpha"] *= 1.6  # At this size, AMP fails at times even at the far point.
-    ours = ampsweep.simulate(**keys, seeds=SEEDS)
+    seeds = 25 if keys["model"] == "ising" else SEEDS
+    ours = ampsweep.simulate(**keys, seeds=seeds)
     script = script_for(keys)
-    theirs = [script(keys, np.random.default_rng(seed), Stopwatch()).solve() for seed in range(SEEDS)]
+    theirs = [script(keys, np.random.default_rng(seed), Stopwatch()).solve() for seed in range(seeds)]
     values, iterations = np.transpose(theirs)
     if keys["model"] == "ising":
-        assert np.median(values) == pytest.approx(ours.chi.median().item(), abs=0.05)
+        assert ttest_ind(values, ours.chi).pvalue > LEVEL
     elif ours.mse.median() < 1e-8:
         assert np.sum(values < 1e-8) > SEEDS / 2
     else:

@@ -51,11 +51,16 @@ class Estimate:
 
     @property
     def outlook(self) -> float:
-        """The half-width that 16 times the runs at the same sizes would give."""
+        """The half-width that 16 times the runs at the same sizes may give."""
         gain = 1 / 4
         if self.fit and self.limit:
-            information = np.outer([1, 16], self.fit.error**-2)
-            now, then = variance(self.fit.size, self.fit.width, information, self.limit, self.law)
+            fit, information = self.fit, self.fit.error**-2
+            # Doubt about the law grows with the shift, which few runs may well overstate.
+            fall = abs(fit.midpoint[0] - fit.midpoint[-1])
+            sure = max(1 - 2 * math.hypot(fit.error[0], fit.error[-1]) / fall, 0) if fall else 0
+            hoped = replace(self.limit, shift=sure * self.limit.shift)
+            now = variance(fit.size, fit.width, information, self.limit, self.law)
+            then = variance(fit.size, fit.width, 16 * information, hoped, self.law)
             gain = math.sqrt(then / now)
         return self.unknown + gain * (self.half_width - self.unknown)
 

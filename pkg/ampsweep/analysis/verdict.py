@@ -149,7 +149,8 @@ def _ending(curve: Curve, runs: pd.DataFrame, result: Estimate, spent: bool) -> 
     if study.adaptive and spent:
         return "The search stopped at `max_runs`, short of the precision: raise it."
     if result.limit and result.exhausted and result.outlook > study.options.precision:
-        cure = "mend the failed runs" if result.unknown > result.half_width / 2 else "add a larger `N`"
+        failing = result.unknown > min(study.options.precision, result.half_width / 2)
+        cure = "mend the failed runs" if failing else "add a larger `N`"
         return f"More runs at these sizes would not reach the precision: {cure}."
     if study.adaptive:
         tried = f"`{study.control}` from {runs['value'].min():g} to {runs['value'].max():g}"

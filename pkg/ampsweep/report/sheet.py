@@ -113,7 +113,11 @@ def compose(sheet: Sheet) -> Figure:
     shared = _merge_legends(axes, columns)
     beside = max(extent(ax.get_legend())[0] for ax in axes)
     left = 0.14 + max(extent(ax.yaxis)[0] for ax in axes)
-    above = _GAP + _LINE * max(len(title.splitlines()) for title in titles)
+    # An axis may have its power of ten on top.
+    lines = [len(title.splitlines()) for title in titles] + [
+        bool(ax.yaxis.offsetText.get_text()) for ax in axes
+    ]
+    above = _GAP + _LINE * max(lines)
     hanging = max(height, *(extent(ax.get_legend())[1] - _BELOW + _GAP for ax in axes))
     cell = (left + width + _GAP, above + hanging + _BELOW)
     rows = math.ceil(count / columns)
