@@ -57,7 +57,7 @@ def grid(rhos: list[float], precision: float) -> None:
             "N": sizes,
         }
         per_seed = float(ampsweep.simulate(**even, seeds=5, root_seed=1)["seconds"].sum()) / 5
-        most = int((TARGET + 1) * cost / per_seed) + 1
+        most = int(1.1 * TARGET * cost / per_seed) + 1
         runs = ampsweep.simulate(**even, seeds=most)
         for seeds in np.unique(np.linspace(most / 20, most, 20).astype(int).clip(1)):
             part = runs.isel(seed=slice(seeds))

@@ -141,7 +141,7 @@ class Model(Component, ABC, package="ampsweep.models"):
     )
     traces: bool = key("store a value per iteration", False, role="record")
 
-    version = 2
+    version: ClassVar[int | str] = 2
     # The default axis that a threshold is sought along.
     control: ClassVar[str]
     # What `run`, `predict` and `boundaries` may return. Text values are allowed in `predict`.

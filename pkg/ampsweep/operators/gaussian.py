@@ -52,14 +52,14 @@ class LazyGaussian(Operator):
         if 0 in self._ready and (dense := self._prepare()):
             return dense.advance(transposed, increment)
         self._ready[transposed] -= 1
-        advance(*self._arguments[transposed], *increment)
+        advance(*self._arguments[transposed] + increment)
 
     def _product(self, x: Array, side: int) -> Array:
         if 0 in self._ready and (dense := self._prepare()):
             return dense.adjoint(x) if side else dense.forward(x)
         self._ready[side] -= 1
         answer = np.empty(self.shape[side], self.dtype)
-        product(*self._arguments[side], x, answer)
+        product(*self._arguments[side] + (x, answer))
         return answer
 
     def _answers(self, capacity: int) -> tuple[int, type]:
@@ -83,10 +83,10 @@ class LazyGaussian(Operator):
             for rows in ((v, z), (u, xi))
         ]
         first, second = self._sides
-        self._arguments: Any = (
+        self._arguments: list[Any] = [
             (*first, *second, self._unit, False),
             (*second, *first, self._unit, self._closed),
-        )
+        ]
 
     def _grow(self) -> None:
         _kept, sides = self._room, self._sides

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -43,6 +44,8 @@ def elastic(
     quiet = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
     with (
         dask.config.set(SETTINGS),
+        # Dask would leave the removal of its keys to the garbage collector.
+        tempfile.TemporaryDirectory(prefix="keys-", dir=folder) as keys,
         getattr(dask_jobqueue, f"{queue.upper()}Cluster")(
             n_workers=workers,  # The first job goes in now, so that a refusal is raised and not just logged.
             cores=workers,
@@ -50,7 +53,7 @@ def elastic(
             memory=f"{megabytes}MB",
             walltime=f"{minutes // 60:02}:{minutes % 60:02}" + ("" if queue == "lsf" else ":00"),
             security=True,
-            shared_temp_directory=os.fspath(folder),
+            shared_temp_directory=keys,
             log_directory=os.fspath(folder),
             scheduler_options=(configured("scheduler-options") or {}) | quiet,
             job_script_prologue=[*(configured("job-script-prologue") or ()), enter, *exports],

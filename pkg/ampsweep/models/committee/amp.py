@@ -68,7 +68,7 @@ class Amp:
         if iteration == _NUDGE_AT and K > 1:
             field += self.rng.standard_normal((K, N)) * math.sqrt(_NUDGE / N)
         mean, covariance = denoise(self.prior, field, self._precision(slope / N, field))
-        reaction = covariance @ score
+        reaction: Array = covariance @ score
         if iteration > _NUDGE_AT and K > 1:
             share = _share(state, mean, covariance)
             mean, reaction = _blend(share, mean, state.mean), _blend(share, reaction, state.reaction)
@@ -99,7 +99,7 @@ class Amp:
         The vote is not log-concave, so A can turn negative just as the field surges. Gaussian weights would
         overshoot: for them A is at least a share of what the field's power, A + A², implies.
         """
-        least = np.zeros(slope.shape)
+        least: Array = np.zeros(slope.shape)
         if self.prior.name == "gaussian":
             least = 0.7 * _spectral(field @ field.T / self.N, lambda power: np.sqrt(0.25 + abs(power)) - 0.5)
         return least + _spectral(
