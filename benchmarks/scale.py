@@ -88,7 +88,7 @@ def many_runs(row: Any) -> None:
     row("planning 10⁸ runs at 10⁴ points: GB", plan.driver, "< 1")
 
 
-def long_sweep(row: Any, seeds: int = 1000) -> None:
+def long_sweep(row: Any, seeds: int = 800) -> None:
     """One core gets half the seeds, which halves the wait."""
     keys = BUSY | {"name": "two", "seeds": seeds}
     plan = {line[:4]: line.split()[-1] for line in command("plan", keys).output.splitlines() if line.strip()}
