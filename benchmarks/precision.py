@@ -1,6 +1,6 @@
 """The price of a precise threshold for linear sensing.
 
-`command` times `ampsweep run` to ±0.001 against dense runs: about 2 minutes for each ρ.
+`command` times `ampsweep run` to ±0.001 against dense runs: a minute or two for each ρ.
 `grid` compares the search's core-seconds with an even grid's: about 7 times the search's own.
 """
 
@@ -15,8 +15,10 @@ import numpy as np
 import xarray as xr
 
 import ampsweep
+from benchmarks.cases import RECIPES
 from benchmarks.dense import gamp
 from benchmarks.harness import seconds, table
+from benchmarks.timing import by_script
 
 TARGET = 5
 
@@ -26,7 +28,8 @@ def half_width(fitted: xr.Dataset) -> float:
 
 
 def command(rhos: list[float], precision: float) -> None:
-    dense = seconds(lambda: gamp.run(gamp.GaussBernoulli(0.3), "linear", 0.6, 10_000, seed=0), repeats=2)
+    point = RECIPES["gaussian"] | {"rho": 0.3, "alpha": 0.6, "N": 10_000, "root_seed": 0}
+    dense = by_script(gamp.prepare, point, 4).seconds
     ampsweep.simulate(rho=0.3, alpha=0.5, N=[256, 4096], seeds=1)  # Compilation is not timed.
     row = table("ρ", "half-width", "verdict", "runs", "largest N", "seconds", "dense runs", "target")
     for rho in rhos:

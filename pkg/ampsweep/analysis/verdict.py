@@ -46,6 +46,10 @@ def judge(curve: Curve, runs: pd.DataFrame, result: Estimate, allowed: int) -> t
     elif not limit.low <= theory <= limit.high:
         distance = max(limit.low - theory, theory - limit.high)
         verdict, finding = Verdict.DISAGREES, f"Theory lies {distance:.2g} outside the 95% interval."
+        if distance < result.half_width / 2:
+            finding += (
+                " Chance does that to up to 1 curve in 20: more runs, or another `root_seed`, will tell."
+            )
     elif result.half_width <= precision:
         verdict, finding = Verdict.AGREES, f"Theory lies inside the 95% interval of ±{result.half_width:.2g}."
     else:
