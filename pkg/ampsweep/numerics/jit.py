@@ -17,8 +17,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, but NaN and infinity keep their meaning: they are how divergence shows.
 _FAST = {"reassoc", "contract", "nsz", "arcp"}
-# LLVM does the inlining: Numba's own is slow to compile when such functions nest.
-INLINE: Any = {"fastmath": _FAST, "error_model": "numpy", "forceinline": True}
+# Every call between compiled functions is inlined. Otherwise it would reach whichever copy of the callee was
+# loaded first, and copies round differently. LLVM does it: Numba's own inlining is slow when functions nest.
+INLINE: Any = {"fastmath": _FAST, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
 
 # Numba notices edits to a kernel's own file only. So a kernel may call compiled code from these others alone.
 _SHARED = hashlib.sha256(
@@ -38,7 +39,7 @@ class _Cache(FunctionCache):
 
 def kernel(function: F) -> F:
     """Compile on first use. It may call compiled functions of its own file, `elementary` and `increments`."""
-    compiled: Any = numba.njit(function, fastmath=_FAST, error_model="numpy", nogil=True)
+    compiled: Any = numba.njit(function, nogil=True, **INLINE)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled._cache = _Cache(function)
     return compiled
