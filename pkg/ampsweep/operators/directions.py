@@ -37,7 +37,8 @@ class Side(NamedTuple):
     # The last scan's inner products with the query, with the direction before it, and with the other
     # side's next row of normals.
     inner: Array
-    # The number of directions, and the row of the query that awaits a sweep, or −1.
+    # The number of directions; the row of the query that awaits a sweep, or −1; and the number of columns
+    # beyond which the basis and the other side's normals are all zero.
     marks: NDArray[np.int64]
 
 
@@ -69,20 +70,20 @@ def product(
     if closed and not _is_zero(x[marks_u[0] :]):
         raise ValueError("this matrix can be asked only about combinations of its own answers")
     source, target = Side(v, z, d, inner_v, marks_v), Side(u, xi, d_t, inner_u, marks_u)
-    k, j, x = source.marks[0], target.marks[0], x[: v.shape[1]]
-    out = np.zeros(u.shape[1], x.dtype)
+    k, j, x = source.marks[0], target.marks[0], x[: source.marks[2]]
+    out = np.zeros(target.marks[2], x.dtype)
     length, answer[len(out) :] = _norm(x), 0
     if not 0 < length < np.inf:
         _scale(out[: len(answer)], length, answer)
         return
     settle(source)
     if target.marks[1] < 0:
-        _scale(out, 0.0, target.basis[j])
+        target.basis[j] = 0
         _scan(target, source.normals[k], unit)
 
-    query = source.basis[k]
+    query = source.basis[k, : source.marks[2]]
     _scale(x, 1 / length, query)
-    query[len(x) :] = 0
+    source.basis[k, len(x) :] = 0
     weights, coefficients = np.zeros(j + 1), np.zeros(k + 1)
     _add_dots(target.normals, j, query, unit, weights)
     left = 1.0
@@ -112,36 +113,36 @@ def product(
 def settle(side: Side) -> None:
     """Finish the directions that await a sweep."""
     if side.marks[1] >= 0:
-        _sweep(side, np.zeros(side.marks[1] + 1), np.zeros(side.basis.shape[1], side.basis.dtype))
+        _sweep(side, np.zeros(side.marks[1] + 1), np.zeros(side.marks[2], side.basis.dtype))
 
 
 @kernel
 def _scan(side: Side, normals: NDArray[Any], unit: float) -> bool:
     """Fill `inner` as if the sweep were done. True if the query, of length one, is a new direction."""
-    basis, inner, k = side.basis, side.inner, side.marks[0]
+    basis, inner, k, width = side.basis, side.inner, side.marks[0], side.marks[2]
     zero, last = basis.dtype.type(0), max(k - 1, 0)
-    for row in range(k + 3):
+    for row in range(k + 4):
         inner[0, row] = inner[1, row] = inner[2, row] = 0
-    probe = np.empty(min(_TILE, basis.shape[1]), basis.dtype)
-    for start in range(0, basis.shape[1], _TILE):
-        stop = start + _TILE
+    probe = np.empty(min(_TILE, width), basis.dtype)
+    for start in range(0, width, _TILE):
+        stop = min(start + _TILE, width)
         x, y, part = basis[k, start:stop], basis[last, start:stop], normals[start:stop]
         for i in range(len(x)):
             probe[i] = part[i]
-        for row in range(0, k + 1, 3):
+        for row in range(0, k + 1, 4):
             a, b = basis[row, start:stop], basis[min(row + 1, k), start:stop]
-            c = basis[min(row + 2, k), start:stop]
-            ax = ay = az = bx = by = bz = cx = cy = cz = zero
+            c, d = basis[min(row + 2, k), start:stop], basis[min(row + 3, k), start:stop]
+            ax = ay = az = bx = by = bz = cx = cy = cz = dx = dy = dz = zero
             for i in range(len(x)):
                 ax, ay, az = ax + a[i] * x[i], ay + a[i] * y[i], az + a[i] * probe[i]
                 bx, by, bz = bx + b[i] * x[i], by + b[i] * y[i], bz + b[i] * probe[i]
                 cx, cy, cz = cx + c[i] * x[i], cy + c[i] * y[i], cz + c[i] * probe[i]
-            for vector, (p, q, r) in enumerate(((ax, bx, cx), (ay, by, cy), (az, bz, cz))):
-                inner[vector, row] += p
-                inner[vector, row + 1] += q
-                inner[vector, row + 2] += r
+                dx, dy, dz = dx + d[i] * x[i], dy + d[i] * y[i], dz + d[i] * probe[i]
+            for vector, sums in enumerate(((ax, bx, cx, dx), (ay, by, cy, dy), (az, bz, cz, dz))):
+                for i in range(4):
+                    inner[vector, row + i] += sums[i]
     if k:
-        inner[1, last] = _norm(basis[last])
+        inner[1, last] = _norm(basis[last, :width])
         for vector in (0, 2):
             for row in range(last):
                 inner[vector, last] -= inner[1, row] * inner[vector, row]
@@ -162,26 +163,27 @@ def _scan(side: Side, normals: NDArray[Any], unit: float) -> bool:
 @kernel
 def _sweep(side: Side, weights: Array, out: Array) -> None:
     """Project the scanned query and the direction before it, and add weights @ basis to `out`."""
-    basis, inner, k = side.basis, side.inner, side.marks[1]
+    basis, inner, k, width = side.basis, side.inner, side.marks[1], side.marks[2]
     cast, last = basis.dtype.type, max(k - 1, 0)
-    table = np.zeros((last + 2, 3), basis.dtype)
+    table = np.zeros((last + 3, 3), basis.dtype)
     for row in range(last):
         table[row, 0], table[row, 1], table[row, 2] = -inner[0, row], -inner[1, row], weights[row]
     # Backwards, to begin with what the scan left in the cache.
-    for start in range((basis.shape[1] - 1) // _TILE * _TILE, -1, -_TILE):
-        stop = start + _TILE
+    for start in range((width - 1) // _TILE * _TILE, -1, -_TILE):
+        stop = min(start + _TILE, width)
         x, y, z = basis[k, start:stop], basis[last, start:stop], out[start:stop]
-        for row in range((last - 1) // 3 * 3, -1, -3):
+        for row in range((last - 1) // 4 * 4, -1, -4):
             a, b = basis[row, start:stop], basis[min(row + 1, last - 1), start:stop]
-            c = basis[min(row + 2, last - 1), start:stop]
+            c, d = basis[min(row + 2, last - 1), start:stop], basis[min(row + 3, last - 1), start:stop]
             ax, ay, az = table[row, 0], table[row, 1], table[row, 2]
             bx, by, bz = table[row + 1, 0], table[row + 1, 1], table[row + 1, 2]
             cx, cy, cz = table[row + 2, 0], table[row + 2, 1], table[row + 2, 2]
+            dx, dy, dz = table[row + 3, 0], table[row + 3, 1], table[row + 3, 2]
             for i in range(len(x)):
-                p, q, r = a[i], b[i], c[i]
-                x[i] += ax * p + bx * q + cx * r
-                y[i] += ay * p + by * q + cy * r
-                z[i] += az * p + bz * q + cz * r
+                p, q, r, s = a[i], b[i], c[i], d[i]
+                x[i] += ax * p + bx * q + cx * r + dx * s
+                y[i] += ay * p + by * q + cy * r + dy * s
+                z[i] += az * p + bz * q + cz * r + dz * s
         if k:
             shrink, along, weight = cast(1 / inner[1, last]), cast(inner[0, last]), cast(weights[last])
             for i in range(len(x)):

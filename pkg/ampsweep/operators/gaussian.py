@@ -79,8 +79,14 @@ class LazyGaussian(Operator):
         self._room = Room(capacity, [(right, dtype), (left, stored), (left, dtype), (right, self._stored)])
         v, z, u, xi = self._room.arrays
         self._sides = [
-            Side(*rows, np.empty((capacity, capacity), dtype), np.empty((3, capacity + 2)), np.array([0, -1]))
-            for rows in ((v, z), (u, xi))
+            Side(
+                basis,
+                normals,
+                np.empty((capacity, capacity), dtype),
+                np.empty((3, capacity + 3)),
+                np.array([0, -1, basis.shape[1]]),
+            )
+            for basis, normals in ((v, z), (u, xi))
         ]
         first, second = self._sides
         self._arguments: list[Any] = [
@@ -153,6 +159,7 @@ class TriangularGaussian(LazyGaussian):
             return super()._fill(side, first, rows)
         # Bartlett's decomposition: all that lies beyond the earlier answers is turned onto the next axis.
         last = min(first + len(rows), self.shape[0])
+        self._sides[1].marks[2] = 32 * math.ceil(last / 32)
         squares = self._rng.chisquare(self.shape[0] - np.arange(first, last))
         _triangle(normal(self._rng, len(squares) * last, self.dtype), squares, first, 1 / self._step, rows)
 
