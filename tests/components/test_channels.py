@@ -173,6 +173,12 @@ def test_as_a_hidden_layer(channel, sigma):
     assert abs(((x - layer.mean) ** 2).mean() - averages.mmse) < 10 * np.sqrt(averages.mmse / x.size) + 1e-9
     assert averages.overlap + averages.mmse == pytest.approx(channel.output_moments(1.0)[1], rel=1e-7)
 
+    quick = *channel.layer_score(R, sigma, omega, V), *channel.layer_denoise(R, sigma, omega, V)
+    for fused, whole in zip(
+        quick, (layer.g, layer.dg.mean(), layer.mean, layer.variance.mean()), strict=True
+    ):
+        np.testing.assert_allclose(fused, whole, rtol=1e-9, atol=1e-11)
+
     R, omega, h = R[:20], omega[:20], 1e-6
     here = channel.layer(R, sigma, omega, V)
     along_R = np.subtract(channel.layer(R + h, sigma, omega, V), channel.layer(R - h, sigma, omega, V)) / (
@@ -217,6 +223,32 @@ def test_ties_of_the_single_precision_sampler():
     first, second = (Sign().sample(rng, z) for _ in range(2))
     assert np.array_equal(first[~tied], np.sign(z[~tied]))
     assert_sampled(first[tied] * second[tied], 0)
+
+
+@pytest.mark.parametrize("bits", [1, 2, 5, 8])
+def test_the_quantiser_reports_the_bin(bits):
+    channel, z = Quantizer(bits=bits).bound(1.0), np.random.default_rng(0).standard_normal((50, 200))
+    z = np.where(abs(z[..., None] - channel.cuts).min(-1) < 1e-4, 9.0, z)  # No ties.
+    expected = np.array(channel.labels)[np.searchsorted(channel.cuts, z)]
+    assert np.array_equal(channel.sample(np.random.default_rng(1), z), expected)
+
+
+@pytest.mark.parametrize("V", [1e-4, 0.02, 0.5])
+def test_a_fine_quantisers_error_against_an_even_grid(V):
+    channel, (omega, step) = Quantizer(bits=6).bound(1.0), np.linspace(-9, 9, 18001, retstep=True)
+    chances = np.diff(special.ndtr((np.r_[-99, channel.cuts, 99] - omega[:, None]) / np.sqrt(V)))
+    spread = chances @ np.square(channel.labels) - (chances @ channel.labels) ** 2
+    assert channel.gen_mse(1 - V, V) == pytest.approx(step * normal(omega, 1 - V) @ spread, rel=1e-9)
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.floats(-1, 2), st.floats(-6, 2), st.floats(0.1, 10), st.sampled_from([0, 0.1]))
+def test_a_long_logistic_score_agrees_with_the_formula(log_gain, log_V, size, flip):
+    channel, V, rng = Logistic(gain=10**log_gain, flip=flip), 10**log_V, np.random.default_rng(0)
+    y, omega = rng.choice([-1.0, 1.0], 40_000), size * rng.standard_normal(40_000)
+    (g, dg), expected = channel.score(y, omega, V), channel.evaluate(y, omega, V)
+    np.testing.assert_allclose(g, expected.g, atol=1e-7 * channel.gain)
+    assert dg == pytest.approx(expected.dg.mean(), rel=1e-6)
 
 
 def test_a_continuous_z_has_no_ties():

@@ -24,15 +24,16 @@ def test_special_values_keep_their_meaning():
     with np.errstate(all="ignore"):
         np.testing.assert_allclose([elementary.exp(x) for x in values], np.exp(values))
         np.testing.assert_allclose([elementary.log(x) for x in values], np.log(values))
-    assert np.isnan(elementary.normal_tail(np.nan)).all()
+    mass, *moments = elementary.normal_tail(np.nan)
+    assert np.isnan([elementary.log_of(mass), *moments]).all()
 
 
 @quick
 @given(st.floats(-30, 30) | st.floats(30, 1e8))
 def test_normal_tail(t):
-    log_mass, mean, _, _ = elementary.normal_tail(t)
+    mass, mean, _, _ = elementary.normal_tail(t)
     mills = np.sqrt(np.pi / 2) * special.erfcx(t / np.sqrt(2))
-    assert log_mass == pytest.approx(special.log_ndtr(-t), rel=1e-14, abs=1e-15)
+    assert elementary.log_of(mass) == pytest.approx(special.log_ndtr(-t), rel=1e-14, abs=1e-15)
     assert mean == pytest.approx(1 / mills, rel=1e-12, abs=0)
     if t >= 0:
         assert elementary.mills_ratio(t) == pytest.approx(mills, rel=1e-14, abs=0)

@@ -60,6 +60,18 @@ def test_ratios_match_the_full_matrix(n, a, b, c):
     np.testing.assert_allclose(form.moments(ratio), [terms.mean(), np.mean(terms**2)], atol=1e-13)
 
 
+@pytest.mark.parametrize("scale", [1e-60, 1.0, 1e60])
+def test_a_long_matrix_of_any_scale(scale):
+    rng = np.random.default_rng(0)
+    matrix, x = goe(301, rng), rng.standard_normal(301)
+    full = np.diag(matrix.diagonal) + np.diag(matrix.beside, 1) + np.diag(matrix.beside, -1)
+    values, vectors = np.linalg.eigh(full)
+    pole = values[-1] + 1e-3
+    ratio, expected = Ratio(scale, 0.0, scale * pole, -scale), 1 / (pole - values)
+    assert matrix.moments(ratio) == pytest.approx((expected.mean(), np.mean(expected**2)), rel=1e-9)
+    np.testing.assert_allclose(matrix.apply(ratio, x), vectors @ (expected * (x @ vectors)), atol=1e-7)
+
+
 def test_a_pole_inside_the_spectrum_gives_nan():
     form = goe(50, np.random.default_rng(0))
     for spectrum in (form, Diagonal(eigenvalues(form))):

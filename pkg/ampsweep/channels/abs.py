@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import k0, k1
 
 from ampsweep.channels.rectifier import Rectifier
-from ampsweep.numerics.elementary import at, log_normal, mix, store
+from ampsweep.numerics.elementary import at, log_normal, log_of, mix, store
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import TINY, bump, column, join, step, within
 
@@ -67,14 +67,14 @@ def _evaluate(y: Array, omega: Array, S: Array | float, out: Array) -> float:
         precision = 1.0 / at(S, i)
         # z is y or −y. Weights are relative to the nearer one's, so that their ratio keeps its digits.
         margin, near = y[i] * omega[i] * precision, log_normal(y[i] - abs(omega[i]), at(S, i))
-        log_sum, g, dg = mix(
-            margin - abs(margin),
+        both, g, dg = mix(
+            (margin - abs(margin), 1.0),
             (y[i] - omega[i]) * precision,
             -precision,
-            -margin - abs(margin),
+            (-margin - abs(margin), 1.0),
             (-y[i] - omega[i]) * precision,
             -precision,
         )
-        log_p = -math.inf if y[i] < 0.0 else near + log_sum
+        log_p = -math.inf if y[i] < 0.0 else near + log_of(both)
         total += store(out, i, log_p, g, dg)
     return total

@@ -249,9 +249,15 @@ class Channel(Component, ABC, package="ampsweep.channels"):
         """This channel as a hidden layer, whose output x is known through the message N(R; x, Σ)."""
         return Layer(*elementwise(self._layer, 5, R, np.add(sigma, TINY), omega, self._spread(V)))
 
-    def layer_of_vectors(self, R: Array, sigma: float, omega: Array, V: float) -> Layer:
-        """`layer` as an algorithm asks for it, which a channel may do faster."""
-        return self.layer(R, sigma, omega, V)
+    def layer_score(self, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
+        """`score` for a hidden layer."""
+        layer = self.layer(R, sigma, omega, V)
+        return layer.g, float(layer.dg.mean())
+
+    def layer_denoise(self, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
+        """The posterior means of a hidden layer's output, and the average of its variances."""
+        layer = self.layer(R, sigma, omega, V)
+        return layer.mean, float(layer.variance.mean())
 
     def layer_averages(self, m: ArrayLike, V: ArrayLike, sigma: ArrayLike) -> LayerAverages:
         """Averages of `layer` over ω ~ N(0, m) and the R that follows from it."""

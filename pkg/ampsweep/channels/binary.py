@@ -8,7 +8,7 @@ import numpy as np
 
 from ampsweep.channels.discrete import DiscreteChannel
 from ampsweep.core.key import key
-from ampsweep.numerics.elementary import mix, store
+from ampsweep.numerics.elementary import log_of, mix, store
 from ampsweep.numerics.jit import Array, kernel
 
 
@@ -41,6 +41,6 @@ def _flip(clean: Array, log_flip: float, log_rest: float, out: Array) -> float:
     # P = flip + (1 − 2·flip)·P_clean.
     total = 0.0
     for i in range(clean.shape[1]):
-        log_p, g, dg = mix(log_flip, 0.0, 0.0, log_rest + clean[0, i], clean[1, i], clean[2, i])
-        total += store(out, i, log_p, g, dg)
+        p, g, dg = mix((log_flip, 1.0), 0.0, 0.0, (log_rest + clean[0, i], 1.0), clean[1, i], clean[2, i])
+        total += store(out, i, log_of(p), g, dg)
     return total

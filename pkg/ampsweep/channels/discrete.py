@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ampsweep.channels.base import Channel
 from ampsweep.numerics.broadcast import elementwise, in_blocks
-from ampsweep.numerics.elementary import exp, log, log_normal, mix
+from ampsweep.numerics.elementary import exp, log, log_normal, log_of, mix
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import (
     TINY,
@@ -174,7 +174,8 @@ def _add_label(label: float, score: Array, R: Array, sigma: Array, out: Array) -
     """Mix one more label into the `Layer` in `out`."""
     log_z, g, dg, mean, variance = out[0], out[1], out[2], out[3], out[4]
     for i in range(R.size):
-        before = log_z[i]
+        before = log_z[i], 1.0
         added = (score[0, i] if score[0, i] != -np.inf else -1e300) + log_normal(R[i] - label, sigma[i])
-        log_z[i], g[i], dg[i] = mix(before, g[i], dg[i], added, score[1, i], score[2, i])
-        _, mean[i], variance[i] = mix(before, mean[i], variance[i], added, label, 0.0)
+        z, g[i], dg[i] = mix(before, g[i], dg[i], (added, 1.0), score[1, i], score[2, i])
+        _, mean[i], variance[i] = mix(before, mean[i], variance[i], (added, 1.0), label, 0.0)
+        log_z[i] = log_of(z)

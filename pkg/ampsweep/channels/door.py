@@ -11,7 +11,7 @@ from ampsweep.channels.base import Channel
 from ampsweep.channels.binary import BinaryChannel
 from ampsweep.channels.intervals import IntervalChannel
 from ampsweep.core.key import key
-from ampsweep.numerics.elementary import at, exp, log, normal_tail, store
+from ampsweep.numerics.elementary import at, far_tail, log_of, normal_tail, share_of, store
 from ampsweep.numerics.jit import Array, kernel
 
 
@@ -58,13 +58,13 @@ def _evaluate(y: Array, omega: Array, S: Array | float, width: float, out: Array
     for i in range(y.size):
         # For ω > 0, P = P(y·(z − width) > 0) + y·P(z < −width), and the second term is the smaller.
         scale, size = 1.0 / math.sqrt(at(S, i)), abs(omega[i])
-        log_near, mean_near, excess_near, _ = normal_tail(y[i] * (width - size) * scale)
-        log_far, mean_far, excess_far, _ = normal_tail((width + size) * scale)
-        ratio = y[i] * exp(log_far - log_near)
+        near, mean_near, excess_near, _ = normal_tail(y[i] * (width - size) * scale)
+        far, mean_far, excess_far, _ = far_tail((width + size) * scale)
+        ratio = y[i] * share_of(far, near)
         share = ratio / (1.0 + ratio)
         gap = -mean_far - y[i] * mean_near
         g = y[i] * mean_near + share * gap
         dg = (1.0 - share) * (share * gap * gap - mean_near * excess_near) - share * mean_far * excess_far
         side = -scale if omega[i] < 0.0 else scale
-        total += store(out, i, log_near + log(1.0 + ratio), side * g, dg * scale * scale)
+        total += store(out, i, log_of((near[0], near[1] * (1.0 + ratio))), side * g, dg * scale * scale)
     return total

@@ -32,6 +32,9 @@ _WIDEST = _MIXTURE[-1][1]
 _ROOT_2PI = math.sqrt(2 * math.pi)
 # In units of the deviation of z plus the logistic noise, whose tails are only exponential.
 _EDGES = np.array([-18, -12, -8, -5, -3, -1.5, 0, 1.5, 3, 5, 8, 12, 18])
+# The step of the table, in deviations too. Interpolation then errs less than the mixture does.
+_PITCH = 0.01
+_LEAST_TABLED = 1000
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,22 @@ class Logistic(BinaryChannel, name="logistic"):
 
     gain: float = key("P(y = 1) = 1/(1 + exp(−`gain`·z))", 1.0, gt=0)
 
-    row_seconds = 6e-8
+    row_seconds = 1e-8
 
     def _respond(self, rng: np.random.Generator, u: Array) -> Array:
-        return np.where(self.gain * u > rng.logistic(size=u.shape), 1.0, -1.0)
+        return np.copysign(1.0, np.tanh(0.5 * self.gain * u) - rng.uniform(-1, 1, u.shape))
 
     def _unflipped(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
-        return _evaluate(y, omega, S, float(self.gain), out)
+        gain = float(self.gain)
+        if isinstance(S, float) and y.size > _LEAST_TABLED:
+            # With one S, all is a smooth function of y·ω, so a long vector can look it up.
+            pitch = _PITCH * math.sqrt(S + gain**-2)
+            if (reach := np.maximum(omega.max(), -omega.min()) / pitch + 2) < y.size / 4:
+                grid = pitch * np.arange(-int(reach), int(reach) + 1)
+                table = np.empty((3, grid.size))
+                _evaluate(np.ones(grid.size), grid, S, gain, table)
+                return _interpolate(y, omega, table, pitch, out)
+        return _evaluate(y, omega, S, gain, out)
 
     def _label_edges(self, S: Array) -> Array:
         return column(np.sqrt(S + 2 / self.gain**2))[..., None] * _EDGES
@@ -89,4 +101,26 @@ def _evaluate(y: Array, omega: Array, S: Array | float, gain: float, out: Array)
         log_p = log(mass[i]) - lift[i] + (raw + 0.5 * spread if reflected else 0.0)
         g = gain * y[i] * (1.0 - slope if reflected else slope)
         total += store(out, i, log_p, g, gain * gain * (second[i] / mass[i] - slope * slope))
+    return total
+
+
+@inline
+def _cubic(t: float, left: float, right: float, left_slope: float, right_slope: float) -> tuple[float, float]:
+    """Hermite's interpolant between 0 and 1, and its slope."""
+    third = left_slope + right_slope - 2 * (right - left)
+    second = right - left - left_slope - third
+    return left + t * (left_slope + t * (second + t * third)), left_slope + t * (2 * second + 3 * t * third)
+
+
+@kernel
+def _interpolate(y: Array, omega: Array, table: Array, pitch: float, out: Array) -> float:
+    """`table` is the `Score` of y = 1 on a grid whose middle is zero."""
+    total, middle, log_p, g, dg = 0.0, table.shape[1] // 2, table[0], table[1], table[2]
+    for i in range(y.size):
+        place = y[i] * omega[i] / pitch + middle
+        j = np.uint32(place)
+        k, t = j + np.uint32(1), place - j
+        value = _cubic(t, log_p[j], log_p[k], pitch * g[j], pitch * g[k])[0]
+        first, second = _cubic(t, g[j], g[k], pitch * dg[j], pitch * dg[k])
+        total += store(out, i, value, y[i] * first, second / pitch)
     return total

@@ -12,12 +12,15 @@ from ampsweep.channels.base import Channel
 from ampsweep.channels.intervals import IntervalChannel
 from ampsweep.core.key import key
 from ampsweep.numerics.broadcast import elementwise
-from ampsweep.numerics.elementary import at, exp, mills_ratio, normal_interval, store
+from ampsweep.numerics.elementary import at, exp, log_of, mills_ratio, normal_interval, store
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import bump, column, join
 
 # Stands for the open end of an outer bin.
 _FAR = 1e30
+_TILE = 1024
+# The width of a panel that resolves a blurred cut, in deviations.
+_PITCH = 1.5
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,7 @@ class Quantizer(IntervalChannel, name="quantizer"):
         return np.concatenate([[-_FAR], self.cuts, [_FAR]])
 
     def _evaluate(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
-        place = (0.5 * y + (2**self.bits - 1) / 2).astype(np.intp)
-        low, high = self._ends[:-1].take(place, mode="clip"), self._ends[1:].take(place, mode="clip")
-        return _evaluate(low, high, omega, S, out)
+        return _evaluate(self._ends, y, omega, S, out)
 
     def _moments(self, omega: Array, S: Array) -> tuple[Array, Array]:
         _, mean, variance = elementwise(partial(_nearby_bins, self.cuts), 3, omega, S)
@@ -59,18 +60,31 @@ class Quantizer(IntervalChannel, name="quantizer"):
     def _likeliest(self, omega: Array, S: Array) -> Array:
         return elementwise(partial(_nearby_bins, self.cuts), 3, omega, S)[0]
 
+    def _edges(self, S: Array) -> Array:
+        """Where the blurred cuts overlap, they share one lattice of edges."""
+        edges, pitch = super()._edges(S), _PITCH * column(np.sqrt(S))
+        overlap = 6 * pitch > np.diff(self._ends).min()
+        return np.where(overlap, np.rint(edges / pitch) * pitch, edges)
+
     def _label_edges(self, S: Array) -> Array:
         edges = bump(np.pad(self.cuts, 1, mode="edge"), column(np.sqrt(S)))
         return join(edges[..., :-1, :], edges[..., 1:, :])
 
 
 @kernel
-def _evaluate(low: Array, high: Array, omega: Array, S: Array | float, out: Array) -> float:
-    total = 0.0
-    for i in range(omega.size):
-        scale = 1.0 / math.sqrt(at(S, i))
-        log_p, mean, variance = normal_interval((low[i] - omega[i]) * scale, (high[i] - omega[i]) * scale)
-        total += store(out, i, log_p, mean * scale, (variance - 1.0) * scale * scale)
+def _evaluate(ends: Array, y: Array, omega: Array, S: Array | float, out: Array) -> float:
+    total, top, low, high = 0.0, len(ends) - 2, np.empty(_TILE), np.empty(_TILE)
+    for start in range(0, y.size, _TILE):
+        count = min(_TILE, y.size - start)
+        # Looked up apart, as that would keep the next loop from vectorising.
+        for j in range(count):
+            own = min(max(int(y[start + j]) + top, 0) >> 1, top)
+            low[j], high[j] = ends[own], ends[own + 1]
+        for j in range(count):
+            i = np.uint64(start + j)
+            scale = 1.0 / math.sqrt(at(S, i))
+            p, mean, variance = normal_interval((low[j] - omega[i]) * scale, (high[j] - omega[i]) * scale)
+            total += store(out, i, log_of(p), mean * scale, (variance - 1.0) * scale * scale)
     return total
 
 
@@ -89,7 +103,9 @@ def _nearby_bins(cuts: Array, omega: Array, S: Array, out: Array) -> None:
             while count < len(ahead) and abs(ahead[count] - ahead[0]) * scale < 9:
                 count += 1
             for j in range(count):
-                t = abs(ahead[j] - omega[i]) * scale
+                beyond[j] = abs(ahead[j] - omega[i]) * scale
+            for j in range(count):
+                t = beyond[j]
                 beyond[j] = exp(-0.5 * t * t) * mills_ratio(t) * (1 / math.sqrt(2 * math.pi))
             beyond[count] = 0
             rest -= beyond[0]

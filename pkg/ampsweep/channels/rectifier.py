@@ -8,15 +8,15 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ampsweep.channels.base import Layer, Score
+from ampsweep.channels.base import Score
 from ampsweep.channels.continuous import ContinuousChannel
 from ampsweep.core.key import key
 from ampsweep.numerics.broadcast import elementwise
-from ampsweep.numerics.elementary import at, log_normal, mix, normal_tail, store
+from ampsweep.numerics.elementary import Weight, at, log_normal, log_of, mix, normal_tail, store
 from ampsweep.numerics.jit import Array, inline, kernel
 from ampsweep.numerics.quadrature import TINY, bump, column, graded, join
 
-Five = tuple[float, float, float, float, float]
+Five = tuple[Weight, float, float, float, float]
 
 # How far the rule for noisy outputs reaches, in deviations. With the pitches below it is good to 1e-7.
 _REACH = 7.0
@@ -87,17 +87,16 @@ class Rectifier(ContinuousChannel):
         score = Score(*elementwise(self._evaluate, 3, y, omega, S[:, None, None]).reshape(3, m.size, -1))
         return weight.reshape(m.size, -1) * np.exp(score.log_likelihood), score
 
-    def layer_of_vectors(self, R: Array, sigma: float, omega: Array, V: float) -> Layer:
-        out = np.empty((5, R.size))
-        self._layer(R, sigma + TINY, omega, V + self.noise + TINY, out)
-        return Layer(*out)
+    def layer_score(self, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
+        g, blur = np.empty(R.size), sigma + TINY + self.output_noise
+        return g, _evaluate(R, omega, V + self.noise + TINY, blur, self._fold, g) / R.size
 
-    def _layer(self, R: Array, sigma: Array | float, omega: Array, S: Array | float, out: Array) -> None:
-        blur = sigma + self.output_noise
-        _layer(R, blur, omega, S, self._fold, out)
-        if self.output_noise:  # From the moments of φ(z) to those of φ(z) + noise.
-            kept = sigma / blur
-            out[3:] = kept * out[3] + self.output_noise / blur * R, kept * (self.output_noise + kept * out[4])
+    def layer_denoise(self, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
+        mean, S = np.empty(R.size), V + self.noise + TINY
+        return mean, _denoise(R, sigma + TINY, omega, S, self._fold, float(self.output_noise), mean) / R.size
+
+    def _layer(self, R: Array, sigma: Array, omega: Array, S: Array, out: Array) -> None:
+        _layer(R, sigma, omega, S, self._fold, float(self.output_noise), out)
 
 
 @inline
@@ -107,10 +106,10 @@ def _half(R: float, sigma: float, omega: float, S: float, slope: float) -> Five:
     precision = 1.0 / spread
     pull = slope * (R - slope * omega) * precision
     deviation = math.sqrt(S * sigma * precision)
-    log_mass, hazard, excess, variance = normal_tail(-(omega * sigma + slope * R * S) * precision / deviation)
+    mass, hazard, excess, variance = normal_tail(-(omega * sigma + slope * R * S) * precision / deviation)
     rate = deviation / S
     return (
-        log_normal(R - slope * omega, spread) + log_mass,
+        (log_normal(R - slope * omega, spread) + mass[0], mass[1]),
         pull + hazard * rate,
         -slope * slope * precision - hazard * excess * rate * rate,
         slope * deviation * excess,
@@ -121,34 +120,49 @@ def _half(R: float, sigma: float, omega: float, S: float, slope: float) -> Five:
 @inline
 def _both(R: float, sigma: float, omega: float, S: float, fold: float) -> Five:
     right, left = _half(R, sigma, omega, S, 1.0), _half(R, sigma, -omega, S, fold)
-    log_z, g, dg = mix(right[0], right[1], right[2], left[0], -left[1], left[2])
+    z, g, dg = mix(right[0], right[1], right[2], left[0], -left[1], left[2])
     _, mean, variance = mix(right[0], right[3], right[4], left[0], left[3], left[4])
-    return log_z, g, dg, mean, variance
+    return z, g, dg, mean, variance
 
 
 @kernel
 def _evaluate(y: Array, omega: Array, S: Array | float, blur: float, fold: float, out: Array) -> float:
     total = 0.0
     for i in range(y.size):
-        log_p, g, dg, _, _ = _both(y[i], blur, omega[i], at(S, i), fold)
-        total += store(out, i, log_p, g, dg)
+        p, g, dg, _, _ = _both(y[i], blur, omega[i], at(S, i), fold)
+        total += store(out, i, log_of(p), g, dg)
     return total
 
 
+@inline
+def _noisy(R: float, sigma: float, omega: float, S: float, fold: float, noise: float) -> Five:
+    """`_both`, with the moments of φ(z) + noise."""
+    z, g, dg, mean, variance = _both(R, sigma + noise, omega, S, fold)
+    kept, lost = sigma / (sigma + noise), noise / (sigma + noise)
+    return z, g, dg, kept * mean + lost * R, kept * (noise + kept * variance)
+
+
 @kernel
-def _layer(R: Array, sigma: Array | float, omega: Array, S: Array | float, fold: float, out: Array) -> None:
+def _layer(R: Array, sigma: Array, omega: Array, S: Array, fold: float, noise: float, out: Array) -> None:
     for i in range(R.size):
-        layer = _both(R[i], at(sigma, i), omega[i], at(S, i), fold)
-        out[0, i], out[1, i], out[2, i], out[3, i], out[4, i] = layer
+        z, out[1, i], out[2, i], out[3, i], out[4, i] = _noisy(R[i], sigma[i], omega[i], S[i], fold, noise)
+        out[0, i] = log_of(z)
+
+
+@kernel
+def _denoise(R: Array, sigma: float, omega: Array, S: float, fold: float, noise: float, mean: Array) -> float:
+    total = 0.0
+    for i in range(R.size):
+        _, _, _, mean[i], variance = _noisy(R[i], sigma, omega[i], S, fold, noise)
+        total += variance
+    return total
 
 
 @kernel
 def _moments(fold: float, omega: Array, S: Array, out: Array) -> None:
     for i in range(omega.size):
         deviation = math.sqrt(S[i])
-        log_right, _, right, right_variance = normal_tail(-omega[i] / deviation)
-        log_left, _, left, left_variance = normal_tail(omega[i] / deviation)
-        _, mean, variance = mix(
-            log_right, right, right_variance, log_left, fold * left, fold * fold * left_variance
-        )
+        above, _, right, right_variance = normal_tail(-omega[i] / deviation)
+        below, _, left, left_variance = normal_tail(omega[i] / deviation)
+        _, mean, variance = mix(above, right, right_variance, below, fold * left, fold * fold * left_variance)
         out[0, i], out[1, i] = deviation * mean, S[i] * variance

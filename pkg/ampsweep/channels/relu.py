@@ -8,7 +8,7 @@ import numpy as np
 
 from ampsweep.channels.rectifier import Rectifier
 from ampsweep.numerics.broadcast import elementwise
-from ampsweep.numerics.elementary import at, log_normal, normal_tail, store
+from ampsweep.numerics.elementary import at, log_normal, log_of, normal_tail, store
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import bump, column, join, normal_rule
 
@@ -55,9 +55,9 @@ def _evaluate(y: Array, omega: Array, S: Array | float, out: Array) -> float:
     total = 0.0
     for i in range(y.size):
         scale, residual = 1.0 / math.sqrt(at(S, i)), y[i] - omega[i]
-        log_zero, mean, excess, _ = normal_tail(omega[i] * scale)
+        zero, mean, excess, _ = normal_tail(omega[i] * scale)
         seen = y[i] > 0.0
-        log_p = log_normal(residual, at(S, i)) if seen else log_zero
+        log_p = log_normal(residual, at(S, i)) if seen else log_of(zero)
         log_p = -math.inf if y[i] < 0.0 else log_p
         g = (residual * scale if seen else -mean) * scale
         dg = -(1.0 if seen else mean * excess) * scale * scale

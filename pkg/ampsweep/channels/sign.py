@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ampsweep.channels.base import Channel
 from ampsweep.channels.binary import BinaryChannel
 from ampsweep.channels.intervals import IntervalChannel
-from ampsweep.numerics.elementary import at, normal_tail, store
+from ampsweep.numerics.elementary import at, log_of, normal_tail, store
 from ampsweep.numerics.jit import Array, kernel
 
 
@@ -43,6 +43,6 @@ def _evaluate(y: Array, omega: Array, S: Array | float, out: Array) -> float:
     total = 0.0
     for i in range(y.size):
         scale = 1.0 / math.sqrt(at(S, i))
-        log_p, mean, excess, _ = normal_tail(-y[i] * omega[i] * scale)
-        total += store(out, i, log_p, y[i] * mean * scale, -mean * excess * scale * scale)
+        p, mean, excess, _ = normal_tail(-y[i] * omega[i] * scale)
+        total += store(out, i, log_of(p), y[i] * mean * scale, -mean * excess * scale * scale)
     return total

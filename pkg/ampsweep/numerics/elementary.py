@@ -16,6 +16,9 @@ from ampsweep.numerics.jit import inline
 # An intrinsic is called without its first parameter, which Numba's annotations do not say.
 intrinsic: Any = extending.intrinsic
 
+# The number factor · exp(exponent), as (exponent, factor). Sums and ratios of these need no logarithm.
+Weight = tuple[float, float]
+
 LOG_2PI = math.log(2 * math.pi)
 _LOG_2 = math.log(2)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -120,63 +123,74 @@ def mills_ratio(t: float) -> float:
 
 
 @inline
-def normal_tail(t: float) -> tuple[float, float, float, float]:
-    """ln P(X > t) for a standard normal X, and given X > t, the means of X and of X − t and the variance.
+def log_of(weight: Weight) -> float:
+    return weight[0] + log(weight[1])
 
-    The continued fraction gives each without cancellation, however far out t is.
-    """
-    size = abs(t)
-    fraction = _fraction(size)
-    excess = 1.0 / (size + fraction)
-    hazard = size + excess
-    density = exp(-0.5 * t * t) * (1 / _ROOT_2PI)
-    bulk = 1.0 - density / hazard
-    mean = density / bulk
-    log_mass = -log(hazard * _ROOT_2PI if t > 0.0 else 1.0 / bulk) - (0.5 * t * t if t > 0.0 else 0.0)
+
+@inline
+def share_of(part: Weight, whole: Weight) -> float:
+    return part[1] / whole[1] * exp(part[0] - whole[0])
+
+
+@inline
+def far_tail(t: float) -> tuple[Weight, float, float, float]:
+    """`normal_tail` for t ≥ 0. The continued fraction gives each without cancellation, however large t is."""
+    fraction = _fraction(t)
+    excess = 1.0 / (t + fraction)
+    hazard = t + excess
+    return (-0.5 * t * t, (1 / _ROOT_2PI) / hazard), hazard, excess, excess * (fraction - excess)
+
+
+@inline
+def normal_tail(t: float) -> tuple[Weight, float, float, float]:
+    """P(X > t) for a standard normal X, and given X > t, the means of X and of X − t and the variance."""
+    (exponent, factor), hazard, excess, variance = far_tail(abs(t))
+    bell = exp(exponent)
+    bulk = 1.0 - bell * factor
+    mean = bell * (1 / _ROOT_2PI) / bulk
     return (
-        log_mass,
+        (exponent if t > 0.0 else 0.0, factor if t > 0.0 else bulk),
         hazard if t > 0.0 else mean,
         excess if t > 0.0 else mean - t,
-        excess * (fraction - excess) if t > 0.0 else 1.0 - mean * (mean - t),
+        variance if t > 0.0 else 1.0 - mean * (mean - t),
     )
 
 
 @inline
-def normal_interval(low: float, high: float) -> tuple[float, float, float]:
-    """ln P(low < X < high), and the mean and variance given that. Both ends must be finite."""
+def normal_interval(low: float, high: float) -> tuple[Weight, float, float]:
+    """P(low < X < high), and the mean and variance given that. Both ends must be finite."""
     mirrored = low + high < 0.0
-    log_near, mean_near, _, variance_near = normal_tail(-high if mirrored else low)
-    log_far, mean_far, _, variance_far = normal_tail(-low if mirrored else high)
+    near, mean_near, _, variance_near = normal_tail(-high if mirrored else low)
+    far, mean_far, _, variance_far = far_tail(-low if mirrored else high)
     # The near tail less the far one: a mixture with one negative weight.
-    ratio = exp(log_far - log_near)
+    ratio = share_of(far, near)
     odds = ratio / (1.0 - ratio)
     gap = mean_far - mean_near
     mean = mean_near - odds * gap
     variance = variance_near + odds * (variance_near - variance_far - (1.0 + odds) * gap * gap)
-    return log_near + log(1.0 - ratio), -mean if mirrored else mean, variance
+    return (near[0], near[1] * (1.0 - ratio)), -mean if mirrored else mean, variance
 
 
 @inline
 def mix(
-    log_a: float, mean_a: float, variance_a: float, log_b: float, mean_b: float, variance_b: float
-) -> tuple[float, float, float]:
-    """The log-weight, mean and variance of a mixture of two parts, from theirs.
+    a: Weight, mean_a: float, variance_a: float, b: Weight, mean_b: float, variance_b: float
+) -> tuple[Weight, float, float]:
+    """The weight, mean and variance of a mixture of two parts, from theirs.
 
-    It equally gives ln(A + B) and its two derivatives, from those of ln A and ln B.
+    It equally gives A + B and the two derivatives of its logarithm, from those of A and B.
     """
-    ratio = exp(-abs(log_a - log_b))
-    major = 1.0 / (1.0 + ratio)
-    share_a = major if log_a > log_b else ratio * major
-    share_b = ratio * major if log_a > log_b else major
-    gap = mean_a - mean_b
+    ratio, first = exp(-abs(a[0] - b[0])), a[0] > b[0]
+    part_a, part_b = a[1] * (1.0 if first else ratio), b[1] * (ratio if first else 1.0)
+    inverse = 1.0 / (part_a + part_b)
+    share_a, share_b, gap = part_a * inverse, part_b * inverse, mean_a - mean_b
     return (
-        (log_a if log_a > log_b else log_b) + log(1.0 + ratio),
+        (a[0] if first else b[0], part_a + part_b),
         share_a * mean_a + share_b * mean_b,
         share_a * variance_a + share_b * variance_b + share_a * share_b * gap * gap,
     )
 
 
-def at(values: Any, i: int) -> float:
+def at(values: Any, i: Any) -> float:
     """`values[i]`, or `values` itself if it is one number. In a kernel the choice costs nothing."""
     return values[i] if np.ndim(values) else values
 

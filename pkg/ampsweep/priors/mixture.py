@@ -11,7 +11,7 @@ from numba import types
 from numba.extending import overload
 
 from ampsweep.core.errors import StudyError
-from ampsweep.numerics.elementary import at, log, log_normal, mix, store
+from ampsweep.numerics.elementary import Weight, at, log, log_normal, log_of, mix, store
 from ampsweep.numerics.jit import INLINE, Array, inline, kernel
 from ampsweep.numerics.quadrature import bump, column, step, within
 from ampsweep.priors.base import Prior
@@ -113,18 +113,18 @@ def _spread(normals: Array, deviations: Array, x: Array) -> None:
 
 
 @inline
-def _part(R: float, sigma: float, part: Part) -> tuple[float, float, float]:
+def _part(R: float, sigma: float, part: Part) -> tuple[Weight, float, float]:
     weight, mean, variance = part
     shrink = variance / (variance + sigma)
     return (
-        log(weight) + log_normal(R - mean, variance + sigma),
+        (log(weight) + log_normal(R - mean, variance + sigma), 1.0),
         mean + shrink * (R - mean),
         shrink * sigma,
     )
 
 
 def _mixed(R: float, sigma: float, parts: tuple[Part, ...] | Array) -> Any:
-    """The posterior's log-partition, mean and variance. It exists only inside kernels."""
+    """The posterior's weight, mean and variance. It exists only inside kernels."""
 
 
 @overload(_mixed, strict=False, jit_options=INLINE)
@@ -151,6 +151,6 @@ def _unroll(R: Any, sigma: Any, parts: Any) -> Any:
 def _posterior(R: Array, sigma: Array | float, parts: tuple[Part, ...] | Array, out: Array) -> float:
     total = 0.0
     for i in range(R.size):
-        log_z, mean, variance = _mixed(R[i], at(sigma, i), parts)
-        total += store(out, i, log_z, mean, variance)
+        z, mean, variance = _mixed(R[i], at(sigma, i), parts)
+        total += store(out, i, log_of(z), mean, variance)
     return total

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ampsweep.core.key import key
-from ampsweep.numerics.elementary import at, log, log_normal, mix, normal_tail, store
+from ampsweep.numerics.elementary import at, log, log_normal, log_of, mix, normal_tail, store
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import bump, join, step, within
 from ampsweep.priors.base import Prior
@@ -63,13 +63,10 @@ def _posterior(R: Array, sigma: Array | float, rho: float, out: Array) -> float:
         deviation = math.sqrt(variance)
         # A non-zero's posterior is N(R − Σ, Σ), cut off at zero.
         t = (variance - R[i]) / deviation
-        log_mass, hazard, excess, spread = normal_tail(t)
-        noise = log_normal(R[i], variance)
-        # The two forms are equal, and each cancels where the other does not.
-        far = noise + log(deviation / hazard)
-        slab = far if t > 0.0 else 0.5 * variance - R[i] + log_mass
-        log_z, mean, second = mix(
-            log(1.0 - rho) + noise, 0.0, 0.0, log(rho) + slab, deviation * excess, variance * spread
-        )
-        total += store(out, i, log_z, mean, second)
+        mass, _, excess, spread = normal_tail(t)
+        # Σ/2 − R plus the exponent of that mass, in a form that does not cancel.
+        exponent = -0.5 * R[i] * R[i] / variance if t > 0.0 else 0.5 * variance - R[i]
+        zero, slab = (log(1.0 - rho) + log_normal(R[i], variance), 1.0), (log(rho) + exponent, mass[1])
+        z, mean, second = mix(zero, 0.0, 0.0, slab, deviation * excess, variance * spread)
+        total += store(out, i, log_of(z), mean, second)
     return total

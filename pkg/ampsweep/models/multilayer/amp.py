@@ -41,8 +41,7 @@ class _Blurred:
     sigma: float
 
     def score(self, R: Array, omega: Array, V: float) -> tuple[Array, float]:
-        layer = self.channel.layer_of_vectors(R, self.sigma, omega, V)
-        return layer.g, float(layer.dg.sum()) / len(R)
+        return self.channel.layer_score(R, self.sigma, omega, V)
 
 
 class _Source:
@@ -81,8 +80,7 @@ class _Source:
         self._send()
 
     def posterior(self) -> tuple[Array, float]:
-        layer = self._level.channel.layer_of_vectors(self._R, self._sigma, self._omega, self.state.variance)
-        return layer.mean, float(layer.variance.sum()) / len(self._R)
+        return self._level.channel.layer_denoise(self._R, self._sigma, self._omega, self.state.variance)
 
     def _send(self) -> None:
         self._omega = self._forward(self.state.mean, 1.0, -self.state.onsager, self.state.score)
