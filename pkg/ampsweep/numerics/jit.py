@@ -48,3 +48,8 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """A scalar function for kernels to call, expanded in place so that their loops vectorise."""
     return cast(F, numba.njit(function, **INLINE))
+
+
+def leaf(function: F) -> F:
+    """A part of a kernel that neither allocates nor returns an array, so its slices count no references."""
+    return cast(F, numba.njit(function, _nrt=False, no_cpython_wrapper=True, **INLINE))

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ampsweep.numerics.increments import begin, finish
-from ampsweep.numerics.jit import Array, kernel
+from ampsweep.numerics.jit import Array, kernel, leaf
 
 # Columns are taken in tiles: short enough for the vectors to stay in the cache while the rows pass by, and
 # long enough for those to stream. Sums are added up tile by tile too, which keeps single precision accurate.
@@ -76,10 +76,11 @@ def product(
     if not 0 < length < np.inf:
         _scale(out[: len(answer)], length, answer)
         return
+    probe = np.empty(min(_TILE, max(source.marks[2], target.marks[2])), x.dtype)
     settle(source)
     if target.marks[1] < 0:
         target.basis[j] = 0
-        _scan(target, source.normals[k], unit)
+        _scan(target, source.normals[k], unit, probe)
 
     query = source.basis[k, : source.marks[2]]
     _scale(x, 1 / length, query)
@@ -88,7 +89,7 @@ def product(
     _add_dots(target.normals, j, query, unit, weights)
     left = 1.0
     while left > 4 * np.finfo(x.dtype).eps:
-        new = _scan(source, target.normals[j], unit)
+        new = _scan(source, target.normals[j], unit, probe)
         for i in range(k + new):
             coefficients[i] += left * source.inner[0, i]
         if new:
@@ -116,14 +117,13 @@ def settle(side: Side) -> None:
         _sweep(side, np.zeros(side.marks[1] + 1), np.zeros(side.marks[2], side.basis.dtype))
 
 
-@kernel
-def _scan(side: Side, normals: NDArray[Any], unit: float) -> bool:
+@leaf
+def _scan(side: Side, normals: NDArray[Any], unit: float, probe: Array) -> bool:
     """Fill `inner` as if the sweep were done. True if the query, of length one, is a new direction."""
     basis, inner, k, width = side.basis, side.inner, side.marks[0], side.marks[2]
     zero, last = basis.dtype.type(0), max(k - 1, 0)
     for row in range(k + 4):
         inner[0, row] = inner[1, row] = inner[2, row] = 0
-    probe = np.empty(min(_TILE, width), basis.dtype)
     for start in range(0, width, _TILE):
         stop = min(start + _TILE, width)
         x, y, part = basis[k, start:stop], basis[last, start:stop], normals[start:stop]
@@ -160,14 +160,11 @@ def _scan(side: Side, normals: NDArray[Any], unit: float) -> bool:
     return new
 
 
-@kernel
+@leaf
 def _sweep(side: Side, weights: Array, out: Array) -> None:
     """Project the scanned query and the direction before it, and add weights @ basis to `out`."""
     basis, inner, k, width = side.basis, side.inner, side.marks[1], side.marks[2]
     cast, last = basis.dtype.type, max(k - 1, 0)
-    table = np.zeros((last + 3, 3), basis.dtype)
-    for row in range(last):
-        table[row, 0], table[row, 1], table[row, 2] = -inner[0, row], -inner[1, row], weights[row]
     # Backwards, to begin with what the scan left in the cache.
     for start in range((width - 1) // _TILE * _TILE, -1, -_TILE):
         stop = min(start + _TILE, width)
@@ -175,10 +172,9 @@ def _sweep(side: Side, weights: Array, out: Array) -> None:
         for row in range((last - 1) // 4 * 4, -1, -4):
             a, b = basis[row, start:stop], basis[min(row + 1, last - 1), start:stop]
             c, d = basis[min(row + 2, last - 1), start:stop], basis[min(row + 3, last - 1), start:stop]
-            ax, ay, az = table[row, 0], table[row, 1], table[row, 2]
-            bx, by, bz = table[row + 1, 0], table[row + 1, 1], table[row + 1, 2]
-            cx, cy, cz = table[row + 2, 0], table[row + 2, 1], table[row + 2, 2]
-            dx, dy, dz = table[row + 3, 0], table[row + 3, 1], table[row + 3, 2]
+            ax, bx, cx, dx = _four(inner[0, :last], row, -1.0, basis)
+            ay, by, cy, dy = _four(inner[1, :last], row, -1.0, basis)
+            az, bz, cz, dz = _four(weights[:last], row, 1.0, basis)
             for i in range(len(x)):
                 p, q, r, s = a[i], b[i], c[i], d[i]
                 x[i] += ax * p + bx * q + cx * r + dx * s
@@ -196,7 +192,7 @@ def _sweep(side: Side, weights: Array, out: Array) -> None:
     side.marks[1] = -1
 
 
-@kernel
+@leaf
 def _add_dots(rows: NDArray[Any], count: int, x: Array, factor: float, out: Array) -> None:
     """out[:count] += factor · rows[:count, :len(x)] @ x."""
     cast, top = x.dtype.type, count - 1
@@ -213,23 +209,33 @@ def _add_dots(rows: NDArray[Any], count: int, x: Array, factor: float, out: Arra
                 out[k + i] += factor * (p, q, r, s)[i]
 
 
-@kernel
+@leaf
 def _add_rows(rows: NDArray[Any], weights: Array, factor: float, x: Array) -> None:
     """x += factor · weights @ rows[:len(weights)]."""
     cast, top = x.dtype.type, len(weights) - 1
-    padded = np.zeros(top + 4, x.dtype)
-    _scale(weights, factor, padded)
     for start in range((len(x) - 1) // _TILE * _TILE, -1, -_TILE):
         part = x[start : start + _TILE]
         for k in range(top // 4 * 4, -1, -4):
             a, b = rows[k, start:], rows[min(k + 1, top), start:]
             c, d = rows[min(k + 2, top), start:], rows[min(k + 3, top), start:]
-            p, q, r, s = padded[k], padded[k + 1], padded[k + 2], padded[k + 3]
+            p, q, r, s = _four(weights, k, factor, x)
             for i in range(len(part)):
                 part[i] += p * cast(a[i]) + q * cast(b[i]) + r * cast(c[i]) + s * cast(d[i])
 
 
-@kernel
+@leaf
+def _four(values: Array, first: int, factor: float, like: Array) -> tuple[Any, Any, Any, Any]:
+    """factor · values[first : first + 4], padded with zeros, in the precision of `like`."""
+    cast, left = like.dtype.type, len(values) - first
+    return (
+        cast(factor * values[first]),
+        cast(factor * values[first + 1] if left > 1 else 0.0),
+        cast(factor * values[first + 2] if left > 2 else 0.0),
+        cast(factor * values[first + 3] if left > 3 else 0.0),
+    )
+
+
+@leaf
 def _is_zero(x: Array) -> bool:
     """NaN passes, so that a run that overflows ends as diverged."""
     found = 0
@@ -238,7 +244,7 @@ def _is_zero(x: Array) -> bool:
     return found == 0
 
 
-@kernel
+@leaf
 def _norm(x: Array) -> float:
     """In double precision, where the squares of single-precision numbers neither underflow nor overflow."""
     total = 0.0
@@ -247,7 +253,7 @@ def _norm(x: Array) -> float:
     return np.sqrt(total)
 
 
-@kernel
+@leaf
 def _scale(x: Array, factor: float, out: Array) -> None:
     for i in range(len(x)):
         out[i] = factor * x[i]
