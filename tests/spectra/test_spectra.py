@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.linalg import eigvalsh_tridiagonal
 from scipy.stats import ks_2samp
 
-from ampsweep.spectra.base import Ratio
+from ampsweep.spectra.base import Ratio, Tracked
 from ampsweep.spectra.diagonal import Diagonal
 from ampsweep.spectra.limits import MarchenkoPastur, Semicircle, Signs
 from ampsweep.spectra.tridiagonal import goe, wishart
@@ -61,7 +61,7 @@ def test_ratios_match_the_full_matrix(n, a, b, c):
 
 
 @pytest.mark.parametrize("scale", [1e-60, 1.0, 1e60])
-def test_a_long_matrix_of_any_scale(scale):
+def test_a_pole_just_outside_at_any_scale(scale):
     rng = np.random.default_rng(0)
     matrix, x = goe(301, rng), rng.standard_normal(301)
     full = np.diag(matrix.diagonal) + np.diag(matrix.beside, 1) + np.diag(matrix.beside, -1)
@@ -70,6 +70,14 @@ def test_a_long_matrix_of_any_scale(scale):
     ratio, expected = Ratio(scale, 0.0, scale * pole, -scale), 1 / (pole - values)
     assert matrix.moments(ratio) == pytest.approx((expected.mean(), np.mean(expected**2)), rel=1e-9)
     np.testing.assert_allclose(matrix.apply(ratio, x), vectors @ (expected * (x @ vectors)), atol=1e-7)
+
+
+def test_tracking_changes_no_transform():
+    matrix = goe(200, np.random.default_rng(0))
+    tracked = Tracked(matrix)
+    for w in (0.9, 0.5, 0.5, 0.501, 30.0, 1e-3, -0.7):
+        assert tracked.r_transform(w) == pytest.approx(matrix.r_transform(w), abs=1e-12)
+        assert tracked.r_slope(w) == pytest.approx(matrix.r_slope(w), rel=1e-8)
 
 
 def test_a_pole_inside_the_spectrum_gives_nan():

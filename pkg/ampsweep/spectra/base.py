@@ -63,16 +63,15 @@ class Empirical(Spectrum):
         return self.centre(w)[0]
 
     def r_slope(self, w: float) -> float:
-        square = self.centre(w)[1]
-        return square / (1 + w * w * square)
+        return _r_slope(w, self.centre(w)[1])
 
-    def centre(self, w: float, guess: float | None = None) -> tuple[float, float]:
+    def centre(self, w: float, guess: float = math.nan) -> tuple[float, float]:
         """R(w) and the mean square of `Ratio.centred` there, by Newton's method on 1/G within a bracket."""
         low, high = self.bounds
         resolution = 1e-15 * max(abs(low), abs(high))
         # Beyond the spectrum, on the side of w, the pole is surely outside it.
         safe = high if w > 0 else low
-        r = safe if guess is None or not low <= guess <= high else guess
+        r = guess if low <= guess <= high else safe
         while True:
             mean, square = self.moments(Ratio.centred(w, r))
             # A pole on the far side of all eigenvalues is as wrong as one among them.
@@ -91,3 +90,27 @@ class Empirical(Spectrum):
             if high - low <= resolution:
                 return r, square
             r = r + step if low < r + step < high else (low + high) / 2
+
+
+class Tracked(Spectrum):
+    """The transforms of one matrix at a w that moves in small steps. Each search starts from the last."""
+
+    def __init__(self, spectrum: Empirical) -> None:
+        self._spectrum = spectrum
+        self._w = self._r = self._square = math.nan
+
+    def r_transform(self, w: float) -> float:
+        return self.centre(w)[0]
+
+    def r_slope(self, w: float) -> float:
+        return _r_slope(w, self.centre(w)[1])
+
+    def centre(self, w: float) -> tuple[float, float]:
+        if w != self._w:
+            guess = self._r + _r_slope(self._w, self._square) * (w - self._w)
+            self._w, (self._r, self._square) = w, self._spectrum.centre(w, guess)
+        return self._r, self._square
+
+
+def _r_slope(w: float, square: float) -> float:
+    return square / (1 + w * w * square)

@@ -11,9 +11,6 @@ import numpy as np
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.spectra.base import Empirical, Ratio
 
-# Minors are rescaled after this many steps.
-_STRETCH = 8
-
 
 class Tridiagonal(Empirical):
     """A symmetric matrix with `diagonal`, and `beside` next to it."""
@@ -58,42 +55,25 @@ def wishart(n: int, m: int, rng: np.random.Generator) -> Tridiagonal:
 
 
 @kernel
-def _inverse_pivots(diagonal: Array, beside: Array, c: float, d: float) -> Array:
-    """Of c + d T. They are ratios of leading minors, whose recurrence waits for no division."""
-    inverse, n = np.empty(diagonal.size), diagonal.size
-    last = inverse[0] = 1 / (c + d * diagonal[0])
-    for start in range(1, n, _STRETCH):
-        # In units of the last pivot, so that no minor overflows.
-        unit, before, minor = last, 1.0, 1.0
-        for i in range(np.uint64(start), np.uint64(min(start + _STRETCH, n))):
-            link = unit * d * beside[i - np.uint64(1)]
-            before, minor = minor, unit * (c + d * diagonal[i]) * minor - link * link * before
-            last = inverse[i] = unit * before / minor
-    return inverse
-
-
-@kernel
 def _apply(
     diagonal: Array, beside: Array, a: float, b: float, c: float, d: float, x: Array, out: Array
 ) -> None:
     """Elimination needs no pivoting, since c + d T is definite."""
-    n, inverse = x.size, _inverse_pivots(diagonal, beside, c, d)
+    n = x.size
+    carry = np.empty(n)
     for i in range(n):
         out[i] = (a + b * diagonal[i]) * x[i]
     for i in range(n - 1):
         out[i] += b * beside[i] * x[i + 1]
     for i in range(n - 1):
         out[i + 1] += b * beside[i] * x[i]
-    # The factors are stored, or the compiler would move their multiplications into the chains below.
-    carry = np.empty(n)
-    for i in range(n - 1):
-        carry[i] = d * beside[i] * inverse[i]
-    last = out[0]
-    for i in range(n - 1):
-        last = out[i + 1] = out[i + 1] - carry[i] * last
-    last = out[n - 1] = last * inverse[n - 1]
-    for i in range(n - 1):
-        out[i] *= inverse[i]
+    inverse = 1 / (c + d * diagonal[0])
+    last = out[0] = out[0] * inverse
+    for i in range(1, n):
+        link = d * beside[i - 1]
+        carry[i - 1] = link * inverse
+        inverse = 1 / (c + d * diagonal[i] - link * link * inverse)
+        last = out[i] = (out[i] - link * last) * inverse
     for i in range(n - 2, -1, -1):
         last = out[i] = out[i] - carry[i] * last
 
@@ -101,15 +81,19 @@ def _apply(
 @kernel
 def _moments(diagonal: Array, beside: Array, a: float, b: float, c: float, d: float) -> tuple[float, float]:
     """Two derivatives at s = 0 of ln det(c + d T + s (a + b T)), carried through its pivots."""
-    inverse = _inverse_pivots(diagonal, beside, c, d)
-    # Of the last pivot p: p'/p and p''/p.
-    slope, curve = (a + b * diagonal[0]) * inverse[0], 0.0
-    first, second, definite = slope, slope * slope, np.isfinite(inverse[0])
-    for i in range(diagonal.size - 1):
-        definite &= 0 < inverse[i + 1] * inverse[0] < math.inf
-        weight, lean = beside[i] ** 2 * inverse[i] * inverse[i + 1], b - d * slope
-        curve = d * d * weight * curve - 2 * lean * lean * weight
-        slope = (a + b * diagonal[i + 1]) * inverse[i + 1] - 2 * b * d * weight + d * d * weight * slope
+    sign = c + d * diagonal[0]
+    # Of the last pivot p: 1/p, p'/p and p''/p.
+    inverse = slope = curve = 0.0
+    first = second = 0.0
+    for i in range(diagonal.size):
+        weight = beside[i - 1] ** 2 * inverse if i else 0.0
+        pivot = c + d * diagonal[i] - d * d * weight
+        if not pivot * sign > 0:
+            return math.nan, math.nan
+        inverse = 1 / pivot
+        lean = b - d * slope
+        curve = (d * d * curve - 2 * lean * lean) * weight * inverse
+        slope = (a + b * diagonal[i] - d * (b + lean) * weight) * inverse
         first += slope
         second += slope * slope - curve
-    return (first / diagonal.size, second / diagonal.size) if definite else (math.nan, math.nan)
+    return first / diagonal.size, second / diagonal.size

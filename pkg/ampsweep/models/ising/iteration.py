@@ -14,7 +14,7 @@ from ampsweep.models.ising.spins import respond
 from ampsweep.models.ising.theory import cavity_variance, slope_statistics, solution
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import combine, mean_square
-from ampsweep.spectra.base import Ratio
+from ampsweep.spectra.base import Ratio, Tracked
 
 
 class Step(NamedTuple):
@@ -31,7 +31,7 @@ class Iteration(ABC):
     """It starts from equation 10, solved for the eigenvalues of this very matrix."""
 
     def __init__(self, couplings: Rotated, h: float) -> None:
-        self.couplings, self.spectrum, self.h = couplings, couplings.spectrum, float(h)
+        self.couplings, self.spectrum, self.h = couplings, Tracked(couplings.spectrum), float(h)
         found = solution(self.spectrum, h)
         self.chi, self.variance = found.chi, found.variance
         self.onsager = self.spectrum.r_transform(self.chi)
@@ -70,7 +70,6 @@ class Adaptive(Iteration):
 
     def __init__(self, couplings: Rotated, h: float) -> None:
         super().__init__(couplings, h)
-        self.r_slope = 0.0
         # How the variance (1 − χ) R'(χ) answers a change of the variance that χ was computed from.
         nudge = 1e-3 * self.variance + 1e-9
         answer = cavity_variance(self.spectrum, slope_statistics(h, self.variance + nudge)[0])
@@ -78,8 +77,8 @@ class Adaptive(Iteration):
 
     def step(self, gamma: Array) -> Step:
         magnetisation, slope, chi = respond(gamma, self.h)
-        self.onsager, square = self.spectrum.centre(chi, self.onsager + self.r_slope * (chi - self.chi))
-        self.chi, self.r_slope = chi, square / (1 + chi**2 * square)
+        self.onsager, square = self.spectrum.centre(chi)
+        self.chi = chi
         ratio = Ratio.centred(chi, self.onsager)
         image = self.couplings.apply(ratio, combine(1.0, magnetisation, -chi, gamma))
         before, after = mean_square(gamma), mean_square(image)

@@ -13,7 +13,7 @@ from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.matched import Matched
 from ampsweep.models.glm.theory.mismatched_curve import FAR, MismatchedCurve
-from ampsweep.models.glm.theory.recursion import NEGLIGIBLE, Estimate, Recursion
+from ampsweep.models.glm.theory.recursion import NEGLIGIBLE, Overlaps, Recursion
 from ampsweep.models.theory import StateEvolution, Theory
 from ampsweep.priors.base import Prior
 
@@ -27,7 +27,7 @@ def gamp_theory(
 
 
 @dataclass(frozen=True)
-class Mismatched(StateEvolution[Estimate]):
+class Mismatched(StateEvolution[Overlaps]):
     recursion: Recursion
     stop: Stop
 
@@ -35,10 +35,10 @@ class Mismatched(StateEvolution[Estimate]):
     def timed(self) -> bool:
         return not self.recursion.symmetric
 
-    def steps(self, alpha: float) -> Iterator[Estimate]:
+    def steps(self, alpha: float) -> Iterator[Overlaps]:
         return self.recursion.steps(alpha)
 
-    def error(self, step: Estimate) -> float:
+    def error(self, step: Overlaps) -> float:
         return step.error
 
     def predict(self, alpha: float) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class Mismatched(StateEvolution[Estimate]):
         except FloatingPointError:
             return {}
 
-    def outcome(self, alpha: float, last: Estimate | None) -> dict[str, Any]:
+    def outcome(self, alpha: float, last: Overlaps | None) -> dict[str, Any]:
         recursion, end = self.recursion, _settled(self.recursion, alpha)
         at = last or end
         if at.error == math.inf:
@@ -96,7 +96,7 @@ class Unlocated(Mismatched):
 
 
 @lru_cache(maxsize=4096)
-def _settled(recursion: Recursion, alpha: float) -> Estimate:
+def _settled(recursion: Recursion, alpha: float) -> Overlaps:
     """Shared by the points of a study that differ only in size, sampler or budget."""
     return recursion.settle(alpha)
 

@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-16
 VARIANCE_DAMPING = 0.8
 
 
-class Estimate(NamedTuple):
+class Overlaps(NamedTuple):
     """The estimate a against the signal: x = slope·a + a part of variance `unexplained`."""
 
     error: float
@@ -61,7 +61,7 @@ class Recursion:
     def symmetric(self) -> bool:
         return self.teacher.symmetric or self.student.symmetric
 
-    def start(self) -> Estimate:
+    def start(self) -> Overlaps:
         """The student's prior mean, nudged toward the signal if nothing else would move it."""
         prior, belief = self.teacher.prior, self.student.prior
         nudge = 1e-6 * prior.second_moment if self.symmetric else 0.0
@@ -69,9 +69,9 @@ class Recursion:
         overlap = belief.mean * prior.mean + nudge
         slope = overlap / power if power else 1.0
         error = prior.second_moment - 2 * overlap + power
-        return Estimate(error, belief.variance, power, slope, prior.second_moment - slope * overlap)
+        return Overlaps(error, belief.variance, power, slope, prior.second_moment - slope * overlap)
 
-    def observe(self, at: Estimate) -> Field:
+    def observe(self, at: Overlaps) -> Field:
         student, floor = self.student.channel, 1e-30 * self.teacher.prior.second_moment
         claimed, unexplained = max(at.claimed, floor), max(at.unexplained, floor)
         rule = self.teacher.channel.rule(at.power, unexplained, at.slope, student, claimed)
@@ -85,13 +85,13 @@ class Recursion:
         signal = math.copysign(max(abs(signal), 1e-9 * math.sqrt(power / unexplained)), signal)
         return Field(signal / precision, power / signal**2, 1 / precision, average(score.dg**2))
 
-    def denoise(self, gain: float, true: float, claimed: float) -> Estimate:
+    def denoise(self, gain: float, true: float, claimed: float) -> Overlaps:
         rule = self.teacher.prior.rule(true, self.student.prior, gain, claimed)
         _, mean, variance = self.student.prior.posterior(gain * rule.R, claimed)
         average, miss = partial(np.dot, rule.weight), rule.mean - mean
         power = average(mean**2)
         excess = average(mean * miss) / power if power else 0.0
-        return Estimate(
+        return Overlaps(
             error=average(rule.variance + miss**2),
             claimed=average(variance),
             power=power,
@@ -100,7 +100,7 @@ class Recursion:
             spread=average(variance**2),
         )
 
-    def steps(self, alpha: float) -> Iterator[Estimate]:
+    def steps(self, alpha: float) -> Iterator[Overlaps]:
         """It ends early if the error runs away."""
         at = self.start()
         while at.error < 1e12 * self.teacher.prior.second_moment:
@@ -111,7 +111,7 @@ class Recursion:
             yield at._replace(replicon=alpha * field.spread * at.spread)
         yield at._replace(error=math.inf, replicon=math.inf)
 
-    def settle(self, alpha: float, enough: float = 0.0) -> Estimate:
+    def settle(self, alpha: float, enough: float = 0.0) -> Overlaps:
         """The fixed point that the recursion reaches, or its first step with an error below `enough`."""
         scale = self.teacher.prior.second_moment
         previous, move, swings = np.full(3, math.nan), np.zeros(3), 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from ampsweep.channels.linear import Linear
 from ampsweep.models.glm.theory.invariant import InvariantCurve
-from ampsweep.models.glm.theory.recursion import Estimate, Recursion
+from ampsweep.models.glm.theory.recursion import Overlaps, Recursion
 from ampsweep.spectra.gram import Gram
 
 # The algorithm caps the variance of the prior's message at this multiple of E x², and then has no theory.
@@ -34,7 +34,7 @@ class VampRecursion(Recursion):
 
     teacher: InvariantCurve
 
-    def steps(self, alpha: float) -> Iterator[Estimate]:
+    def steps(self, alpha: float) -> Iterator[Overlaps]:
         gram, scale = self.teacher.spectrum(alpha), self.teacher.prior.second_moment
         at = self.start()
         x = to_channel = Message(*self._regress(at), at.claimed)
@@ -49,12 +49,12 @@ class VampRecursion(Recursion):
             yield at._replace(replicon=float(np.abs(np.linalg.eigvals(growth)).max()))
         yield at._replace(error=math.inf)
 
-    def _regress(self, at: Estimate) -> tuple[float, float]:
+    def _regress(self, at: Overlaps) -> tuple[float, float]:
         """The estimate as a multiple of the truth, and the variance of the rest."""
         scale = self.teacher.prior.second_moment
         return at.slope * at.power / scale, at.power * at.unexplained / scale
 
-    def _from_prior(self, at: Estimate, field: Message) -> Message:
+    def _from_prior(self, at: Overlaps, field: Message) -> Message:
         onsager = at.claimed / field.claimed
         rest, (gain, noise) = 1 - onsager, self._regress(at)
         if not at.claimed < rest * WIDEST * self.student.prior.second_moment:
@@ -75,7 +75,7 @@ class VampRecursion(Recursion):
         slope, unexplained = (
             (omega.gain * scale / power, omega.noise * scale / power) if power else (1, scale)
         )
-        field = self.observe(Estimate(math.nan, omega.claimed, power, slope, unexplained))
+        field = self.observe(Overlaps(math.nan, omega.claimed, power, slope, unexplained))
         noise = field.true * field.gain**2 - (field.gain - omega.gain) ** 2 * scale - omega.noise
         claimed = max(field.claimed - omega.claimed, 0)
         return Message(field.gain, max(noise, 0), claimed, field.spread * field.claimed**2 - 1)
