@@ -55,7 +55,7 @@ def test_plan_counts_what_is_missing_and_status_what_is_done(here, command):
     here.write(**GRID, claim=60, risk=0.3)
     make_runs(here, "seeds=4")
     plan = dict(line.strip().rsplit(None, 1) for line in command("plan").splitlines() if " " in line.strip())
-    assert (plan["runs"], plan["core-hours"]) == ("36", "0.6")
+    assert (plan["runs"], plan["core-hours"]) == ("36", "0.3")
     status = command("status")
     assert "24 of 60 runs are done" in status and "ArithmeticError: unlucky <b>run</b>" in status
 

@@ -30,7 +30,7 @@ class Quantizer(IntervalChannel, name="quantizer"):
     bits: int = key("the quantiser has 2^`bits` bins", ge=1, le=8)
     Q: float | None = field(default=None, metadata={"derived": True})
 
-    row_seconds = 3e-8
+    row_seconds = 1.5e-8
 
     @cached_property
     def labels(self) -> tuple[float, ...]:

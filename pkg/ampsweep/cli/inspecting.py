@@ -19,7 +19,7 @@ def plan(study: StudyFile = DEFAULT, /, *, changes: Changes = ()) -> None:
     runs = sum(load.runs for load in loads)
     rows = [
         ("runs", f"{runs:,}"),
-        ("core-hours", f"{sum(load.seconds for load in loads) / 3600:.3g}"),
+        ("core-hours", f"{forecast.core_hours(loads):.3g}"),
         ("peak memory of a worker (GB)", f"{peak / 1e9:.3g}"),
         ("memory to assemble (GB)", f"{(runs * memory.RESULT_BYTES + memory.PROCESS_BYTES) / 1e9:.3g}"),
         ("disk (MB)", f"{forecast.disk_bytes(folder.study, loads) / 1e6:.3g}"),

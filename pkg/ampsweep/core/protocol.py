@@ -71,7 +71,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Cost:
-    """One run on one core, from a formula and never from the clock."""
+    """One run on one slow core, from a formula and never from the clock."""
 
     seconds: float
     bytes: float
@@ -166,7 +166,7 @@ class Model(Component, ABC, package="ampsweep.models"):
 
     @abstractmethod
     def cost(self) -> Cost:
-        """The mean time and the peak memory of `run`, to a factor of two. It must be quick."""
+        """The mean time and the peak memory of `run`, roughly. It must be quick."""
 
     def check(self) -> None:
         """Raise `StudyError` if this point cannot be simulated."""

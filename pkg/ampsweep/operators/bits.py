@@ -38,7 +38,7 @@ class SignMatrix(Operator):
 
 def sign_matrix_cost(shape: tuple[int, int], dtype: np.dtype, products: float) -> Cost:
     entries = shape[0] * shape[1]
-    product = 3e-6 + 2e-9 * sum(shape) + entries * (1.1e-11 if dtype == np.float32 else 6e-11)
+    product = 3e-6 + 2e-9 * sum(shape) + entries * (2.4e-11 if dtype == np.float32 else 1e-10)
     return Cost(1e-10 * entries + products * product, entries / 4)
 
 

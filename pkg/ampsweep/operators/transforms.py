@@ -80,7 +80,7 @@ class _Product(Operator):
 
 
 def transform_cost(n: int, products: float) -> Cost:
-    return Cost(3e-8 * n + products * (1.5e-5 + 1e-9 * n * math.log2(n + 1)), 80 * n)
+    return Cost(3e-8 * n + products * (8e-6 + 5e-10 * n * math.log2(n + 1)), 80 * n)
 
 
 class _Selection(Operator):

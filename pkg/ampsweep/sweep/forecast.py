@@ -19,6 +19,7 @@ _WIDTH = 1.3
 # Typical sizes on disk, after compression. The report's is for one curve, and grows with its panels.
 _BYTES_PER_NUMBER, _BYTES_PER_BATCH, _REPORT_BYTES = 5, 400, 1e6
 _TRACE_LENGTH = 80
+_TYPICAL_SHARE = 0.5
 
 
 def remaining(study: Study, folder: Path, retry_errors: bool = False) -> list[Load]:
@@ -37,6 +38,11 @@ def loads(index: int, campaign: Campaign, ledger: Ledger) -> list[Load]:
         ]
     missing = _rehearse(Campaign(campaign.curve), ledger.draft())
     return [_load(index, None, missing)] if missing else []
+
+
+def core_hours(needed: list[Load]) -> float:
+    """On a typical core. Costs are those of a slow one, so that jobs fit their time anywhere."""
+    return _TYPICAL_SHARE * sum(load.seconds for load in needed) / 3600
 
 
 def disk_bytes(study: Study, needed: list[Load]) -> float:

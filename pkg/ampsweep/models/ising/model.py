@@ -131,7 +131,7 @@ class Ising(Iterative, name="ising"):
     def cost(self) -> Cost:
         iterations = min(self._usual_iterations, self.max_iterations or math.inf)
         matrix = self.ensemble.cost(replace(self.order, products=2 * iterations + 2))
-        vectors = Cost(1e-3 + 4e-7 * self.N + iterations * (2e-5 + 3e-8 * self.N), 160 * self.N)
+        vectors = Cost(6e-4 + 2e-7 * self.N + iterations * (2e-5 + 2e-8 * self.N), 160 * self.N)
         return matrix + vectors + (memory.memory_cost(self.N) if self.memory else Cost(0, 0))
 
     def check(self) -> None:

@@ -191,8 +191,8 @@ class Multilayer(Measured, name="multilayer"):
         )
         total = amp_cost(self.outer, iterations)
         for layer, (ensemble, order) in zip(self.layers, self.matrices[1:], strict=True):
-            width, labels = order.shape[0], max(len(layer.channel.labels), 2)
-            own = Cost(iterations * (1.2e-4 + 4e-8 * labels * width), 160 * sum(order.shape))
+            width, labels = order.shape[0], max(len(layer.channel.labels), 1)
+            own = Cost(iterations * (4e-5 + 2e-8 * labels * width), 160 * sum(order.shape))
             total += own + ensemble.cost(order, 2 * iterations)
         return total
 

@@ -103,11 +103,11 @@ class Gamp(IidAlgorithm[GampState], name="gamp"):
     def cost(self, model: "Glm") -> Cost:
         # The critical window is about N^(−2/3) wide in the time to pass, and N^(−1/2) in the outcome.
         gap, pace = distance(model.as_matched), _pace(curve_of(model.as_matched))
-        direct = 35 if math.isinf(gap) else pace * math.sqrt(_FAR / (abs(gap) + 4.5 * model.N ** (-2 / 3)))
-        restless = 0.2 * math.exp(-gap * gap * model.N / 10)
+        direct = pace * (0.7 if math.isinf(gap) else math.sqrt(_FAR / (abs(gap) + 4.5 * model.N ** (-2 / 3))))
+        restless = 0.2 * math.exp(-gap * gap * model.N / (10 if model.prior.continuous_weight else 3))
         if gap < 0 and (not model.matched or model.channel.even):
             restless = 0.3
-        return amp_cost(model, math.hypot(12, direct, math.sqrt(restless) * model.rule.patience))
+        return amp_cost(model, math.hypot(min(12, pace / 4), direct, math.sqrt(restless) * model.rule.patience))
 
     def theory(self, model: "Glm") -> Theory:
         return gamp_theory(*model.truth, *model.beliefs, model.stop)
@@ -115,8 +115,7 @@ class Gamp(IidAlgorithm[GampState], name="gamp"):
 
 @lru_cache(maxsize=1024)
 def _pace(model: "Glm") -> int:
-    """The iterations that state evolution needs a little above the threshold."""
+    """The iterations that state evolution needs a little above the threshold, or at a typical α."""
     theory = Gamp().theory(replace(model, traces=True))
     threshold = theory.transition().theory
-    trace = theory.predict(threshold * (1 + _FAR)).get("mse_trace", ()) if threshold > 0 else ()
-    return len(trace) or 130
+    return len(theory.predict(threshold * (1 + _FAR) if threshold > 0 else 1.5).get("mse_trace", ())) or 130

@@ -120,11 +120,13 @@ class Vamp(Algorithm[VampState], name="vamp"):
         # The threshold of a fixed matrix takes many decompositions to find, and its runs cost little.
         threshold = math.nan if model.ensemble.columns else self.transition(model.as_matched).theory
         distance = abs(math.log(model.alpha / threshold)) if threshold > 0 else 0.3
-        iterations = 8 * (distance + 2 * model.N ** (-2 / 3)) ** (-2 / 3)  # Fitted to runs.
+        # Fitted to runs. As for GAMP, some of those in the critical window never come to rest.
+        restless = 0.3 * math.exp(-distance * distance * model.N / 20) * model.rule.patience
+        iterations = math.hypot(8 * (distance + 2 * model.N ** (-2 / 3)) ** (-2 / 3), restless)
         prior, channel = model.beliefs
         iterations = min(iterations + (100 if prior.symmetric and channel.even else 0), model.rule.budget)
         length = model.N + (0 if model.order.isotropic else 3 * model.M)
-        own = Cost(3e-4 + iterations * (5e-5 + 1.5e-8 * length), 150 * length)
+        own = Cost(3e-4 + iterations * (3.5e-5 + 1e-8 * length), 150 * length)
         return own + model.ensemble.factored_cost(model.order, 2 * iterations)
 
     def predict(self, model: "Glm") -> Mapping[str, Any]:
