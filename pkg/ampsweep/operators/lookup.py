@@ -82,7 +82,7 @@ def by_shuffles(packed: Bytes, x: Array, scale: float, rows: int) -> Array:
         for nibble in range(2 * count):
             _tabulate(whole, 2 * first + nibble, tables, nibble)  # type: ignore[call-arg]
         for block in range(blocks):
-            _look_up(packed, block * groups + first, count, tables, sums)  # type: ignore[call-arg]
+            _look_up(packed, block * groups + first, groups, count, tables, sums)  # type: ignore[call-arg]
             for odd in range(2):
                 for pair in range(16):
                     value = sums[0, odd, pair] + 256.0 * sums[1, odd, pair] + 65536.0 * sums[2, odd, pair]
@@ -142,20 +142,27 @@ def _tabulate(_: Any, values: Any, source: Any, tables: Any, target: Any) -> Any
 
 
 @intrinsic
-def _look_up(_: Any, packed: Any, start: Any, count: Any, tables: Any, sums: Any) -> Any:
+def _look_up(_: Any, packed: Any, start: Any, stride: Any, count: Any, tables: Any, sums: Any) -> Any:
     """sums[plane, row % 2, row // 2] = the sum of the bytes that a row's nibbles pick in `count` groups."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        packed, start, count, tables, sums = _data(context, builder, signature, arguments)
+        packed, start, stride, count, tables, sums = _data(context, builder, signature, arguments)
         octets, pairs, narrow = _vector(8, 32), _vector(16, 16), _vector(8, 16)
         shuffle = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(octets, [octets, octets]), "llvm.x86.avx2.pshuf.b"
+        )
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        prefetch = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(ir.VoidType(), [byte, word, word, word]), "llvm.prefetch.p0"
         )
         twice, eight = _vector(32, 32)([*range(16)] * 2), pairs([8] * 16)
         # Two rows share a 16-bit lane. One total takes the lane whole and one its upper byte.
         totals = [[cgutils.alloca_once_value(builder, pairs(None)) for _ in range(2)] for _ in range(3)]
         with cgutils.for_range(builder, count) as loop:
             bits = builder.load(_pointer(builder, packed, octets, start, loop.index), align=1)
+            # The same place in the next block. The jump there is one that the processor does not foresee.
+            ahead = builder.bitcast(_pointer(builder, packed, octets, start, loop.index, stride), byte)
+            builder.call(prefetch, [ahead, word(0), word(3), word(1)])
             first = builder.mul(loop.index, count.type(6))
             nibbles = builder.and_(bits, octets([15] * 32)), builder.lshr(bits, octets([4] * 32))
             for half, nibble in enumerate(nibbles):
@@ -171,4 +178,4 @@ def _look_up(_: Any, packed: Any, start: Any, count: Any, tables: Any, sums: Any
             builder.store(even, _pointer(builder, sums, pairs, 2 * plane), align=1)
             builder.store(odd, _pointer(builder, sums, pairs, 2 * plane + 1), align=1)
 
-    return types.void(packed, types.int64, types.int64, tables, sums), generate
+    return types.void(packed, types.int64, types.int64, types.int64, tables, sums), generate

@@ -107,7 +107,9 @@ class Gamp(IidAlgorithm[GampState], name="gamp"):
         restless = 0.2 * math.exp(-gap * gap * model.N / (10 if model.prior.continuous_weight else 3))
         if gap < 0 and (not model.matched or model.channel.even):
             restless = 0.3
-        return amp_cost(model, math.hypot(min(12, pace / 4), direct, math.sqrt(restless) * model.rule.patience))
+        return amp_cost(
+            model, math.hypot(min(12, pace / 4), direct, math.sqrt(restless) * model.rule.patience)
+        )
 
     def theory(self, model: "Glm") -> Theory:
         return gamp_theory(*model.truth, *model.beliefs, model.stop)
