@@ -108,7 +108,7 @@ def estimate(curve: Curve, runs: pd.DataFrame) -> Estimate:
     """`runs` has a `success` column. Where it is NaN, the interval covers either outcome."""
     outcome = runs["success"].to_numpy(float)
     known = np.isfinite(outcome)
-    result = _estimate(curve, runs[known], outcome[known])
+    result = _estimate(curve, runs if known.all() else runs[known], outcome[known])
     if known.all() or result.fit is None:
         return result
     rows = runs["N"].isin(result.fit.size).to_numpy()

@@ -31,6 +31,8 @@ class Sample:
 
     def at(self, sizes: list[int]) -> "Sample":
         rows = np.isin(self.size, sizes)
+        if rows.all():
+            return self
         return Sample(*(None if column is None else column[rows] for column in vars(self).values()))  # type: ignore[arg-type]
 
 
@@ -57,9 +59,7 @@ def fit(sample: Sample, law: Law) -> Midpoints:
     theta = model.start()
     objective = model.objective(theta)
     for _ in range(100):
-        local = model.expand(theta)
-        gradient = local.score @ local.jacobian - model.penalty @ (theta - model.centre)
-        step = local.inverse @ gradient
+        gradient, step = model.ascent(theta)
         if step @ gradient < 1e-6:
             break
         step /= max(1, np.abs(step[model.widths]).max())
@@ -159,6 +159,12 @@ class _Likelihood:
         gain = density / (chance * (1 - chance))
         inverse = _inverse((jacobian.T * (gain * density)) @ jacobian + self.penalty)
         return _Expansion(jacobian, gain * (self.sample.passed - chance), gain * density, inverse)
+
+    def ascent(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient of the objective, and the step of Fisher scoring."""
+        local = self.expand(theta)
+        gradient = local.score @ local.jacobian - self.penalty @ (theta - self.centre)
+        return gradient, local.inverse @ gradient
 
     def unbiased(self, theta: np.ndarray) -> np.ndarray:
         """Undo the first-order bias toward steep curves, which would make small samples overconfident.

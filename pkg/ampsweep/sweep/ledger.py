@@ -78,9 +78,10 @@ class Ledger:
                         pieces[name].append(_objects(batch.arrays[name])[rows])
                     else:
                         pieces[name].append(np.full(len(rows), None if variable.axes else np.nan))
-        columns = {name: np.concatenate(found or [np.empty(0)]) for name, found in pieces.items()}
+        # Popped, so that a large curve is held only once.
+        columns = {name: np.concatenate(pieces.pop(name) or [np.empty(0)]) for name in list(pieces)}
         order = np.lexsort([columns[name] for name in ("seed", "value", "N")])
-        return runs_table({name: column[order] for name, column in columns.items()})
+        return runs_table({name: columns.pop(name)[order] for name in list(columns)})
 
     def _usable(self, site: Site) -> list[Record]:
         return [record for record in self.records.get(site.label, ()) if record.serves(site)]
@@ -106,7 +107,7 @@ def runs_table(columns: Mapping[str, NDArray[Any]]) -> pd.DataFrame:
     types = {"N": int, "seed": int, "value": float}
     # Plain objects: pandas would spend longer on converting the texts than a small run takes.
     texts = {name: pd.Series(columns[name], dtype=object) for name in TEXTS if name in columns}
-    typed: dict[str, Any] = {name: columns[name].astype(kind) for name, kind in types.items()}
+    typed: dict[str, Any] = {name: columns[name].astype(kind, copy=False) for name, kind in types.items()}
     return pd.DataFrame({**columns, **typed, **texts}, copy=False)
 
 
