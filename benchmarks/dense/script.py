@@ -15,7 +15,9 @@ Keys = Mapping[str, Any]
 # Each estimate, with the mean square against which its step counts as small.
 Steps = Iterator[tuple[Array, float]]
 
-_TARGET, _SETTLED, _LIMIT = 1e-8, 1e-7, 300
+_TARGET, _SETTLED = 1e-8, 1e-7
+# From this iteration on, a script gives up unless its least error falls by this factor in each such stretch.
+_PATIENCE, _PROGRESS, _STRETCH = 300, 0.8, 100
 
 
 class Result(NamedTuple):
@@ -57,12 +59,16 @@ def mean_square(x: Array) -> float:
 
 
 def follow(steps: Steps, error: Callable[[Array], float], keys: Keys) -> Result:
-    """To the target error, a fixed point, an overflow or the cap."""
+    """To the target error, a fixed point, an overflow, or the end of its patience or of `max_iterations`."""
     last, settled = np.inf, _SETTLED if keys.get("early_stop", True) else 0.0
+    misses = []
     with np.errstate(all="ignore"):
-        for iteration, (estimate, scale) in enumerate(islice(steps, keys.get("max_iterations", _LIMIT)), 1):  # noqa: B007
-            miss = error(estimate)
+        for iteration, (estimate, scale) in enumerate(islice(steps, keys.get("max_iterations")), 1):
+            misses.append(miss := error(estimate))
             if not miss >= _TARGET or mean_square(estimate - last) < settled * scale:
+                break
+            due = settled and iteration >= _PATIENCE and iteration % _STRETCH == 0
+            if due and min(misses) > _PROGRESS * min(misses[:-_STRETCH]):
                 break
             last = estimate
     return Result(miss, iteration)
