@@ -105,6 +105,26 @@ def test_exact_limits(channel):
         assert channel.fisher(1e-12, 1.0) / 1e-12 == pytest.approx(channel.instability(1.0), rel=1e-6)
 
 
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(
+        st.sampled_from([Sign(), Sign(noise=0.2, flip=0.1), Logistic(gain=3, flip=0.05)]),
+        min_size=2,
+        max_size=2,
+    ),
+    st.floats(0.01, 2),
+    st.floats(1e-6, 2),
+    st.floats(-1, 2),
+    st.floats(1e-6, 2),
+)
+def test_angles_give_the_errors_of_the_general_rule(pair, q, V, slope, claimed):
+    teacher, student = pair
+    arguments = np.array([q, 2 * q]), V, slope, student, claimed
+    for name in ("gen_error", "gen_mse"):
+        general = getattr(DiscreteChannel, name)(teacher, *arguments)
+        np.testing.assert_allclose(getattr(teacher, name)(*arguments), general, rtol=0, atol=1e-7)
+
+
 def test_known_values():
     assert Sign().fisher(0, 1) == pytest.approx(2 / np.pi, rel=1e-10)
     assert Abs().instability(1.0) == pytest.approx(2, rel=1e-10)

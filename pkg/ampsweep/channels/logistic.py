@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ampsweep.channels.binary import BinaryChannel
+from ampsweep.channels.threshold import ThresholdChannel
 from ampsweep.core.key import key
 from ampsweep.numerics.elementary import at, exp, log, mills_ratio, store
 from ampsweep.numerics.jit import Array, inline, kernel
@@ -38,12 +39,17 @@ _LEAST_TABLED = 1000
 
 
 @dataclass(frozen=True)
-class Logistic(BinaryChannel, name="logistic"):
+class Logistic(ThresholdChannel, name="logistic"):
     """y = ±1, with P(y = 1) = 1/(1 + exp(−`gain`·z))."""
 
     gain: float = key("P(y = 1) = 1/(1 + exp(−`gain`·z))", 1.0, gt=0)
 
     row_seconds = 1e-8
+
+    @cached_property
+    def _noises(self) -> tuple[Array, Array]:
+        weights, variances = np.transpose(_MIXTURE)
+        return weights / weights.sum(), variances / self.gain**2
 
     def _respond(self, rng: np.random.Generator, u: Array) -> Array:
         return np.copysign(1.0, np.tanh(0.5 * self.gain * u) - rng.uniform(-1, 1, u.shape))
@@ -62,9 +68,6 @@ class Logistic(BinaryChannel, name="logistic"):
 
     def _label_edges(self, S: Array) -> Array:
         return column(np.sqrt(S + 2 / self.gain**2))[..., None] * _EDGES
-
-    def _boundaries(self, q: float, S: float) -> Array:
-        return np.zeros(1)
 
 
 @inline
