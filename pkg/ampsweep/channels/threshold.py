@@ -60,7 +60,7 @@ class ThresholdChannel(BinaryChannel):
 
     def _tilts(self, signal: Array, V: ArrayLike) -> Array:
         """The angles between ω and the noisy field, whose part along ω has the deviation `signal`."""
-        return np.arctan2(np.sqrt(column(self._spread(V)) + self._noises[1]), column(signal))
+        return np.arctan2(np.sqrt(column(V) + self.noise + self._noises[1]), column(signal))
 
 
 def _angles(first: Array, second: Array) -> Array:

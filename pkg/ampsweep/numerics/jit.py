@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from filelock import FileLock
+from llvmlite.binding import set_option
 from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
@@ -20,10 +21,14 @@ _FAST = {"reassoc", "contract", "nsz", "arcp"}
 # Every call between compiled functions is inlined. Otherwise it would reach whichever copy of the callee was
 # loaded first, and copies round differently. LLVM does it: Numba's own inlining is slow when functions nest.
 INLINE: Any = {"fastmath": _FAST, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+# With a vectorised remainder, a loop over short arrays sums in an order that depends on their addresses.
+set_option("ampsweep", "--enable-epilogue-vectorization=false")
 
-# Numba notices edits to a kernel's own file only. So a kernel may call compiled code from these others alone.
+# Numba notices edits to a kernel's own file only. So a kernel may call compiled code from the last two alone.
 _SHARED = hashlib.sha256(
-    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("elementary.py", "increments.py"))
+    b"".join(
+        Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("jit", "elementary", "increments")
+    )
 ).hexdigest()
 
 
@@ -52,4 +57,4 @@ def inline(function: F) -> F:
 
 def leaf(function: F) -> F:
     """A part of a kernel that neither allocates nor returns an array, so its slices count no references."""
-    return cast(F, numba.njit(function, _nrt=False, no_cpython_wrapper=True, **INLINE))
+    return cast(F, numba.njit(function, **INLINE | {"_nrt": False, "no_cpython_wrapper": True}))
