@@ -271,6 +271,18 @@ def test_a_long_logistic_score_agrees_with_the_formula(log_gain, log_V, size, fl
     assert dg == pytest.approx(expected.dg.mean(), rel=1e-6)
 
 
+def test_the_logistic_table_is_never_read_beyond_its_ends():
+    y, omega = np.full(2000, 3.0), np.linspace(-1, 1, 2000)
+    np.testing.assert_allclose(Logistic().score(y, omega, 1.0)[0], Logistic().evaluate(y, omega, 1.0).g, 1e-7)
+    assert np.isnan(Logistic().score(y * np.nan, omega, 1.0)[1])
+    assert np.isnan(Logistic().score(y, omega, -2.0)[1])
+
+
+def test_an_estimate_of_zero_is_a_guess():
+    assert Sign().gen_error(0, 0) == 0.5
+    assert Sign().gen_mse(0, 1, claimed=0) == pytest.approx(1)
+
+
 def test_a_continuous_z_has_no_ties():
     z = np.random.default_rng(0).standard_normal(10**6)
     assert (abs(z) < 1e-5).any()

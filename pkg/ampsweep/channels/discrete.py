@@ -19,9 +19,9 @@ from ampsweep.numerics.quadrature import (
     within,
 )
 
-# Each round narrows the bracket of a decision boundary 64 times.
-_SECTIONS = np.linspace(0, 1, 65)
-_ROUNDS = 4
+# Each round narrows the bracket of a decision boundary 32 times.
+_SECTIONS = np.linspace(0, 1, 33)
+_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class DiscreteChannel(Channel):
         """Where the likeliest label changes, as far as ω ~ N(0, q) reaches."""
         spread = np.asarray(S)
         edges = np.unique(within(bump(0, np.sqrt(q + TINY)), self._edges(spread)))
-        grid = np.append(column(edges[:-1]) + column(np.diff(edges)) * _SECTIONS[:-1:16], edges[-1])[None]
+        grid = np.append(column(edges[:-1]) + column(np.diff(edges)) * _SECTIONS[:-1:8], edges[-1])[None]
         for _ in range(_ROUNDS):
             guess = self._likeliest(grid, spread)
             row, place = np.nonzero(guess[:, 1:] != guess[:, :-1])

@@ -33,7 +33,7 @@ _WIDEST = _MIXTURE[-1][1]
 _ROOT_2PI = math.sqrt(2 * math.pi)
 # In units of the deviation of z plus the logistic noise, whose tails are only exponential.
 _EDGES = np.array([-18, -12, -8, -5, -3, -1.5, 0, 1.5, 3, 5, 8, 12, 18])
-# The step of the table, in deviations too. Interpolation then errs less than the mixture does.
+# The step of the table, in deviations too. It leaves g and the mean of dg good to a few times 1e-8.
 _PITCH = 0.01
 _LEAST_TABLED = 1000
 
@@ -56,14 +56,14 @@ class Logistic(ThresholdChannel, name="logistic"):
 
     def _unflipped(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
         gain = float(self.gain)
-        if isinstance(S, float) and y.size > _LEAST_TABLED:
+        if isinstance(S, float) and y.size > _LEAST_TABLED and 0 < S < math.inf:
             # With one S, all is a smooth function of y·ω, so a long vector can look it up.
-            pitch = _PITCH * math.sqrt(S + gain**-2)
-            if (reach := np.maximum(omega.max(), -omega.min()) / pitch + 2) < y.size / 4:
+            pitch, margin = _PITCH * math.hypot(math.sqrt(S), 1 / gain), y * omega
+            if (reach := np.maximum(margin.max(), -margin.min()) / pitch + 2) < y.size / 4:
                 grid = pitch * np.arange(-int(reach), int(reach) + 1)
                 table = np.empty((3, grid.size))
                 _evaluate(np.ones(grid.size), grid, S, gain, table)
-                return _interpolate(y, omega, table, pitch, out)
+                return _interpolate(y, margin, table, pitch, out)
         return _evaluate(y, omega, S, gain, out)
 
     def _label_edges(self, S: Array) -> Array:
@@ -116,11 +116,11 @@ def _cubic(t: float, left: float, right: float, left_slope: float, right_slope: 
 
 
 @kernel
-def _interpolate(y: Array, omega: Array, table: Array, pitch: float, out: Array) -> float:
+def _interpolate(y: Array, margin: Array, table: Array, pitch: float, out: Array) -> float:
     """`table` is the `Score` of y = 1 on a grid whose middle is zero."""
     total, middle, log_p, g, dg = 0.0, table.shape[1] // 2, table[0], table[1], table[2]
     for i in range(y.size):
-        place = y[i] * omega[i] / pitch + middle
+        place = margin[i] / pitch + middle
         j = np.uint32(place)
         k, t = j + np.uint32(1), place - j
         value = _cubic(t, log_p[j], log_p[k], pitch * g[j], pitch * g[k])[0]

@@ -16,6 +16,7 @@ from ampsweep.numerics.elementary import Weight, at, log_normal, log_of, mix, no
 from ampsweep.numerics.jit import Array, inline, kernel
 from ampsweep.numerics.quadrature import TINY, bump, column, graded, join
 
+# A `Layer` of one entry, with its partition function in place of the logarithm.
 Five = tuple[Weight, float, float, float, float]
 
 # How far the rule for noisy outputs reaches, in deviations. With the pitches below it is good to 1e-7.

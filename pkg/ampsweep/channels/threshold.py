@@ -33,6 +33,8 @@ class ThresholdChannel(BinaryChannel):
     ) -> Array:
         if not isinstance(student or self, ThresholdChannel):
             return super().gen_error(q, V, slope, student, claimed)
+        # Whatever it claims, the student answers sign(ω).
+        V = V if claimed is None else np.add(V, np.zeros(np.shape(claimed)))
         angles = self._tilts(np.multiply(slope, np.sqrt(q)), V)
         return self.flip + (1 - 2 * self.flip) / np.pi * (angles @ self._noises[0])
 
@@ -56,11 +58,14 @@ class ThresholdChannel(BinaryChannel):
         return flipped + 2 * believed / np.pi * (2 * kept * across - believed * among)
 
     def _boundaries(self, q: float, S: float) -> Array:
+        """For a student of this kind under a teacher of another."""
         return np.zeros(1)
 
     def _tilts(self, signal: Array, V: ArrayLike) -> Array:
         """The angles between ω and the noisy field, whose part along ω has the deviation `signal`."""
-        return np.arctan2(np.sqrt(column(V) + self.noise + self._noises[1]), column(signal))
+        noise, signal = np.sqrt(column(V) + self.noise + self._noises[1]), column(signal)
+        # A field that is zero throughout is a tie, which falls at random.
+        return np.arctan2(noise + (signal == 0), signal)
 
 
 def _angles(first: Array, second: Array) -> Array:

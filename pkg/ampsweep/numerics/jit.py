@@ -22,14 +22,12 @@ _FAST = {"reassoc", "contract", "nsz", "arcp"}
 # loaded first, and copies round differently. LLVM does it: Numba's own inlining is slow when functions nest.
 INLINE: Any = {"fastmath": _FAST, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
 # With a vectorised remainder, a loop over short arrays sums in an order that depends on their addresses.
+# LLVM has this switch only for the whole process, so it reaches a user's own Numba code too.
 set_option("ampsweep", "--enable-epilogue-vectorization=false")
 
-# Numba notices edits to a kernel's own file only. So a kernel may call compiled code from the last two alone.
-_SHARED = hashlib.sha256(
-    b"".join(
-        Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("jit", "elementary", "increments")
-    )
-).hexdigest()
+# Numba notices edits to a kernel's own file only. These are the others that shape its code.
+_FILES = ("jit.py", "elementary.py", "increments.py")
+_SHARED = hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in _FILES)).hexdigest()
 
 
 class _Cache(FunctionCache):

@@ -19,7 +19,8 @@ _WIDTH = 1.3
 # Typical sizes on disk, after compression. The report's is for one curve, and grows with its panels.
 _BYTES_PER_NUMBER, _BYTES_PER_BATCH, _REPORT_BYTES = 5, 400, 1e6
 _TRACE_LENGTH = 80
-_TYPICAL_SHARE = 0.5
+# How much faster a typical core is than the slow one of the cost model.
+_TYPICAL_SPEED = 2
 
 
 def remaining(study: Study, folder: Path, retry_errors: bool = False) -> list[Load]:
@@ -42,7 +43,7 @@ def loads(index: int, campaign: Campaign, ledger: Ledger) -> list[Load]:
 
 def core_hours(needed: list[Load]) -> float:
     """On a typical core. Costs are those of a slow one, so that jobs fit their time anywhere."""
-    return _TYPICAL_SHARE * sum(load.seconds for load in needed) / 3600
+    return sum(load.seconds for load in needed) / _TYPICAL_SPEED / 3600
 
 
 def disk_bytes(study: Study, needed: list[Load]) -> float:
