@@ -1,4 +1,4 @@
-"""The machinery at scale, through `ampsweep run`. Takes about 8 minutes: `python -m benchmarks.scale`.
+"""The machinery at scale, through `ampsweep run`. Takes about 7 minutes: `python -m benchmarks.scale`.
 
 Name `many_runs`, `long_sweep` or `refusals` to run one part.
 """
@@ -88,8 +88,10 @@ def many_runs(row: Any) -> None:
     row("planning 10⁸ runs at 10⁴ points: GB", plan.driver, "< 1")
 
 
-def long_sweep(row: Any, seeds: int = 1550) -> None:
-    """One core gets half the seeds, which halves the wait."""
+def long_sweep(row: Any) -> None:
+    """A pilot sizes it to a little over two minutes. One core gets half the seeds, which halves the wait."""
+    command("run", BUSY | {"name": "pilot", "seeds": 300}, "--cores", "2")
+    seeds = round(300 * 2 * 125 / computed("pilot"))
     keys = BUSY | {"name": "two", "seeds": seeds}
     plan = {line[:4]: line.split()[-1] for line in command("plan", keys).output.splitlines() if line.strip()}
     two = command("run", keys, "--cores", "2")
