@@ -59,7 +59,7 @@ def mean_square(x: Array) -> float:
 
 
 def follow(steps: Steps, error: Callable[[Array], float], keys: Keys) -> Result:
-    """To the target error, a fixed point, an overflow, or the end of its patience or of `max_iterations`."""
+    """To the target error, a fixed point, an overflow, or `max_iterations` or else its patience."""
     last, settled = np.inf, _SETTLED if keys.get("early_stop", True) else 0.0
     misses = []
     with np.errstate(all="ignore"):
@@ -67,7 +67,7 @@ def follow(steps: Steps, error: Callable[[Array], float], keys: Keys) -> Result:
             misses.append(miss := error(estimate))
             if not miss >= _TARGET or mean_square(estimate - last) < settled * scale:
                 break
-            due = settled and iteration >= _PATIENCE and iteration % _STRETCH == 0
+            due = "max_iterations" not in keys and iteration >= _PATIENCE and iteration % _STRETCH == 0
             if due and min(misses) > _PROGRESS * min(misses[:-_STRETCH]):
                 break
             last = estimate

@@ -102,7 +102,7 @@ def _nearby_bins(cuts: Array, omega: Array, S: Array, out: Array) -> None:
             count = min(len(ahead), 1)
             while count < len(ahead) and abs(ahead[count] - ahead[0]) * scale < 9:
                 count += 1
-            for j in range(count):
+            for j in range(count):  # Copied first: a loop over the strided `ahead` does not vectorise.
                 beyond[j] = abs(ahead[j] - omega[i]) * scale
             for j in range(count):
                 t = beyond[j]

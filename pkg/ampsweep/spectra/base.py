@@ -45,7 +45,21 @@ class Ratio(NamedTuple):
         return cls(-r, 1.0, 1 + w * r, -w)
 
 
-class Empirical(Spectrum):
+class Solved(Spectrum):
+    """A spectrum without closed forms. One search gives both transforms."""
+
+    @abstractmethod
+    def centre(self, w: float) -> tuple[float, float]:
+        """R(w), and the mean square of `Ratio.centred` there."""
+
+    def r_transform(self, w: float) -> float:
+        return self.centre(w)[0]
+
+    def r_slope(self, w: float) -> float:
+        return _r_slope(w, self.centre(w)[1])
+
+
+class Empirical(Solved):
     """The eigenvalues of one symmetric matrix T, in a form whose ratios cost O(N): equations 9 and 10."""
 
     # No eigenvalue lies outside them.
@@ -59,14 +73,8 @@ class Empirical(Spectrum):
     def moments(self, ratio: Ratio) -> tuple[float, float]:
         """The mean and the mean square of `ratio` over the eigenvalues. NaN if its pole is among them."""
 
-    def r_transform(self, w: float) -> float:
-        return self.centre(w)[0]
-
-    def r_slope(self, w: float) -> float:
-        return _r_slope(w, self.centre(w)[1])
-
     def centre(self, w: float, guess: float = math.nan) -> tuple[float, float]:
-        """R(w) and the mean square of `Ratio.centred` there, by Newton's method on 1/G within a bracket."""
+        """By Newton's method on 1/G within a bracket."""
         low, high = self.bounds
         resolution = 1e-15 * max(abs(low), abs(high))
         # Beyond the spectrum, on the side of w, the pole is surely outside it.
@@ -92,18 +100,12 @@ class Empirical(Spectrum):
             r = r + step if low < r + step < high else (low + high) / 2
 
 
-class Tracked(Spectrum):
+class Tracked(Solved):
     """The transforms of one matrix at a w that moves in small steps. Each search starts from the last."""
 
     def __init__(self, spectrum: Empirical) -> None:
         self._spectrum = spectrum
         self._w = self._r = self._square = math.nan
-
-    def r_transform(self, w: float) -> float:
-        return self.centre(w)[0]
-
-    def r_slope(self, w: float) -> float:
-        return _r_slope(w, self.centre(w)[1])
 
     def centre(self, w: float) -> tuple[float, float]:
         if w != self._w:

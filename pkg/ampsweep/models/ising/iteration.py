@@ -78,7 +78,6 @@ class Adaptive(Iteration):
     def step(self, gamma: Array) -> Step:
         magnetisation, slope, chi = respond(gamma, self.h)
         self.onsager, square = self.spectrum.centre(chi)
-        self.chi = chi
         ratio = Ratio.centred(chi, self.onsager)
         image = self.couplings.apply(ratio, combine(1.0, magnetisation, -chi, gamma))
         before, after = mean_square(gamma), mean_square(image)
