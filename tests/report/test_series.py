@@ -62,3 +62,11 @@ def test_labels_name_a_key_where_the_value_alone_is_ambiguous():
     assert describe({"ensemble": "haar", "rho": 0.3, "N": 10**6}) == "haar, ρ = 0.3, N = 1000000"
     assert describe({"prior": "gaussian", "ensemble": "gaussian"}) == "prior = gaussian, ensemble = gaussian"
     assert describe({"student_prior": "gaussian"}) == "student_prior = gaussian"
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_curves_with_the_same_total_time_are_not_repeats(lazy):
+    seconds = [[1.0, 3.0], [2.0, 2.0], [1.0, 3.0], [np.nan, np.nan], [np.nan, np.nan]]
+    runs = xr.Dataset({"seconds": (("rho", "seed"), seconds)}, {"rho": [1, 2, 3, 4, 5]})
+    found = distinct(run_marks(runs.chunk(seed=1) if lazy else runs))
+    assert [one.where["rho"] for one in found] == [1, 2, 4, 5]

@@ -66,10 +66,16 @@ def distinct(marks: xr.DataArray, without: Collection[str] = ()) -> list[Series]
 
 
 def run_marks(runs: xr.Dataset, without: Collection[str] = ()) -> xr.DataArray:
-    """Numbers that are equal only where runs repeat along a key: separate runs never take equally long."""
-    seconds = runs["seconds"]
-    total = seconds.sum([name for name in dims(seconds) if name in ("seed", *without)]).compute()
+    """Numbers that are equal only where runs repeat along a key: only there does each take equally long."""
+    marks = xr.apply_ufunc(_scrambled, runs["seconds"], dask="parallelized", output_dtypes=[float])
+    total = marks.sum([name for name in dims(marks) if name in ("seed", *without)]).compute()
     return total.where(total > 0, -np.arange(total.size).reshape(total.shape))
+
+
+def _scrambled(seconds: np.ndarray) -> np.ndarray:
+    """Whole numbers to add up. The times themselves count clock ticks, so their sums coincide by chance."""
+    hashed = pd.util.hash_array(np.ravel(seconds)).reshape(np.shape(seconds))
+    return np.where(seconds > 0, hashed % 2**32 + 1.0, 0.0)
 
 
 def factors(series: Sequence[Series]) -> list[tuple[str, ...]]:
