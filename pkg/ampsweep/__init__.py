@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ampsweep.api import fit_thresholds, predict, simulate
     from ampsweep.core.errors import StudyError
-    from ampsweep.fitting.solver import solve
     from ampsweep.models.ising.solver import solve_tap
+    from ampsweep.own_data.solver import solve
     from ampsweep.report import plots
 
 __version__ = "0.1.0"
@@ -20,7 +20,7 @@ _HOMES = {
     "plots": "report.plots",
     "predict": "api:predict",
     "simulate": "api:simulate",
-    "solve": "fitting.solver:solve",
+    "solve": "own_data.solver:solve",
     "solve_tap": "models.ising.solver:solve_tap",
 }
 

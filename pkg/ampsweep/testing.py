@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ampsweep.channels.base import Channel
-from ampsweep.ensembles.base import Ensemble, Order
+from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
 
@@ -142,7 +142,7 @@ def check_ensemble(ensemble: Ensemble, shape: tuple[int, int] = (24, 32), draws:
     ensemble.check(shape)
     M, N = shape
     for dense in (False, True):
-        order, traces, means = Order(shape, np.dtype(float), dense), [], []
+        order, traces, means = MatrixSpec(shape, np.dtype(float), dense), [], []
         for seed in range(draws):
             rng = np.random.default_rng([1, seed])
             x, y = rng.standard_normal(N), rng.standard_normal(M)

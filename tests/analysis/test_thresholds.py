@@ -24,7 +24,7 @@ def half_width(table):
 
 def test_fits_recover_the_curves_and_their_limit(monkeypatch):
     doubting = toy_table(**GRID, seeds=400)
-    monkeypatch.setitem(LAWS, "spinodal", replace(LAWS["spinodal"], shift_doubt=0.0))
+    monkeypatch.setitem(LAWS, "spinodal", replace(LAWS["spinodal"], log_exponent_sd=0.0))
     table = toy_table(**GRID, seeds=400)
     assert half_width(table) < half_width(doubting)
     midpoint, width = 0.5 + 1.4 * SIZES ** (-2 / 3), 0.8 / np.sqrt(SIZES)

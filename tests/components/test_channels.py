@@ -16,7 +16,7 @@ from ampsweep.channels.quantizer import Quantizer
 from ampsweep.channels.relu import Relu
 from ampsweep.channels.sign import Sign
 from ampsweep.core.errors import StudyError
-from ampsweep.ensembles.base import Order
+from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.ensembles.rademacher import Rademacher
 from ampsweep.testing import check_channel
 from support.components import channels
@@ -237,7 +237,7 @@ def test_ties_fall_either_way_whatever_the_rounding(rounding):
 
 
 def test_ties_of_the_single_precision_sampler():
-    rng, order = np.random.default_rng(0), Order((20_000, 1000), np.dtype(np.float32))
+    rng, order = np.random.default_rng(0), MatrixSpec((20_000, 1000), np.dtype(np.float32))
     z = Rademacher().draw(rng, order).forward(rng.choice([-1.0, 1.0], 1000))
     tied = np.rint(z * np.sqrt(1000)) == 0
     first, second = (Sign().sample(rng, z) for _ in range(2))

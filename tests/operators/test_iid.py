@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from ampsweep.ensembles.base import Order
+from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.ensembles.sparse import Sparse
 from ampsweep.operators.bits import SignMatrix, random_bits
 from ampsweep.operators.dense import Dense
 from ampsweep.operators.gaussian import LazyGaussian, TriangularGaussian
 from ampsweep.operators.lookup import by_bytes
-from ampsweep.operators.room import Room
 from ampsweep.operators.running import RunningProduct
+from ampsweep.operators.workspace import Workspace
 from support.runs import LEVEL, assert_mean, assert_same_law
 
 pytestmark = pytest.mark.usefixtures("matrix_free")
@@ -115,7 +115,7 @@ def test_the_triangular_sampler_refuses_other_queries():
 @pytest.mark.parametrize("sampler", [LazyGaussian, TriangularGaussian])
 def test_reused_memory_leaves_no_trace(sampler):
     def answers(garbage):
-        Room(1000, [(1000, SINGLE)]).arrays[0].view(np.uint8)[:] = garbage
+        Workspace(1000, [(1000, SINGLE)]).arrays[0].view(np.uint8)[:] = garbage
         rng = np.random.default_rng(0)
         return np.concatenate(
             [entry[2] for entry in power_method(sampler(rng, (401, 403), SINGLE), 170, rng)]
@@ -170,7 +170,7 @@ def test_bad_vectors_are_not_hidden(make):
 @pytest.mark.parametrize("density", [0.01, 0.1, 0.75, 1])
 @pytest.mark.parametrize("dense", [False, True])
 def test_sparse_entries(density, dense):
-    F = Sparse(density=density).draw(np.random.default_rng(0), Order((200, 150), DOUBLE, dense))
+    F = Sparse(density=density).draw(np.random.default_rng(0), MatrixSpec((200, 150), DOUBLE, dense))
     entries = whole(F) * np.sqrt(density * 150)
     np.testing.assert_allclose(F.toarray(), whole(F), atol=1e-12)
     np.testing.assert_allclose(entries**3, entries, atol=1e-12)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg
 
-from ampsweep.ensembles.base import Order
+from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.ensembles.conditioned import Conditioned
 from ampsweep.ensembles.dct import Dct
 from ampsweep.ensembles.gaussian import Gaussian
@@ -42,7 +42,7 @@ def test_hadamard_blocks_spread_every_entry_over_all_of_them():
 @quick
 @given(m=sizes, n=sizes, dense=st.booleans())
 def test_any_shape_has_the_promised_singular_values(ensemble, m, n, dense):
-    operator = ensemble.draw(np.random.default_rng(0), Order((m, n), DOUBLE, dense))
+    operator = ensemble.draw(np.random.default_rng(0), MatrixSpec((m, n), DOUBLE, dense))
     matrix = full(operator)
     np.testing.assert_allclose(operator.adjoint_block(np.eye(m)), matrix, atol=1e-12)
     expected = np.geomspace(getattr(ensemble, "kappa", 1), 1, min(m, n))
@@ -52,7 +52,7 @@ def test_any_shape_has_the_promised_singular_values(ensemble, m, n, dense):
 @pytest.mark.parametrize("ensemble", [Gaussian(), Rademacher(), Conditioned(kappa=5)], ids=lambda e: e.name)
 @pytest.mark.parametrize("shape", [(7, 12), (12, 7)])
 def test_the_dense_sampler_gives_every_algorithm_the_same_matrix(ensemble, shape):
-    order = Order(shape, DOUBLE, dense=True)
+    order = MatrixSpec(shape, DOUBLE, dense=True)
     drawn, factored = (make(np.random.default_rng(1), order) for make in (ensemble.draw, ensemble.factored))
     product = full(factored.left).T @ full(factored.core) @ full(factored.right)
     np.testing.assert_allclose(product, full(drawn), atol=1e-12)
@@ -61,7 +61,9 @@ def test_the_dense_sampler_gives_every_algorithm_the_same_matrix(ensemble, shape
 @pytest.mark.parametrize("shape", [(2, 3), (3, 2)])
 def test_the_bidiagonal_sampler_has_independent_normal_entries(shape):
     rng, count = np.random.default_rng(0), 2000
-    entries = np.array([full(Gaussian().factored(rng, Order(shape, DOUBLE))).ravel() for _ in range(count)])
+    entries = np.array(
+        [full(Gaussian().factored(rng, MatrixSpec(shape, DOUBLE))).ravel() for _ in range(count)]
+    )
     entries *= np.sqrt(shape[1])
     # The standard errors of these moments of N(0, 1) are at most √(2/count) and √(96/count).
     np.testing.assert_allclose(entries.T @ entries / count, np.eye(6), atol=4 * np.sqrt(2 / count))

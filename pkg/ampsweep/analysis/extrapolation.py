@@ -74,7 +74,7 @@ def variance(
     # How the midpoints would bend if the exponent or the crossover were off by its doubt, the first of them
     # held in place.
     for other in (
-        law.shift_at(size, limit.exponent * math.exp(law.shift_doubt)),
+        law.shift_at(size, limit.exponent * math.exp(law.log_exponent_sd)),
         decay(size, limit.exponent, law.crossover * math.exp(law.crossover_doubt)),
     ):
         tilt = limit.shift * (other * fall[0] / other[0] - fall)
@@ -109,7 +109,7 @@ def _neglected(size: np.ndarray, width: np.ndarray, law: Law) -> np.ndarray:
 def _shapes(law: Law) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A grid of exponents and crossovers, and its prior: in each logarithm, Student's t with 6 degrees."""
     steps, moves = np.meshgrid(np.linspace(-8, 8, 65), np.linspace(-6, 6, 25) if law.crossover_doubt else 0.0)
-    exponents = law.shift * np.exp(law.shift_doubt * steps)
+    exponents = law.shift * np.exp(law.log_exponent_sd * steps)
     allowed = (exponents >= _SMALLEST_EXPONENT) & (exponents <= _LARGEST_EXPONENT)
     crossovers = law.crossover * np.exp(law.crossover_doubt * moves)
     prior = ((1 + steps**2 / 6) * (1 + moves**2 / 6)) ** -3.5

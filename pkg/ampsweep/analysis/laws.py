@@ -18,7 +18,7 @@ class Law:
     shift: float
     width: float
     # The spread of the logarithm of the shift exponent.
-    shift_doubt: float
+    log_exponent_sd: float
     # The spread of a term of the next order, in units of width(N)/√N.
     correction: float = 2.5
     # The powers hold for N well above this.
@@ -40,26 +40,26 @@ class Law:
 # docs/methods/thresholds.md gives the argument and the measurements behind each row.
 LAWS = {
     # Amraoui, Montanari, Richardson and Urbanke, arXiv:cs/0406050.
-    "spinodal": Law(shift=2 / 3, width=1 / 2, shift_doubt=0.1),
+    "spinodal": Law(shift=2 / 3, width=1 / 2, log_exponent_sd=0.1),
     # A spinodal not far above the instability of a symmetric start. The law is empirical.
-    "escape": Law(shift=1 / 2, width=0.4, shift_doubt=0.25, crossover=50),
+    "escape": Law(shift=1 / 2, width=0.4, log_exponent_sd=0.25, crossover=50),
     # The critical window of an eigenvalue that leaves the bulk: Baik, Ben Arous and Péché (2005).
-    "instability": Law(shift=1 / 3, width=1 / 3, shift_doubt=0.25),
+    "instability": Law(shift=1 / 3, width=1 / 3, log_exponent_sd=0.25),
     # The same window, seen through a cut on the order parameter. The midpoints bend, and the next order
     # is as large as that bend allows (committee.md).
-    "specialisation": Law(shift=1 / 3, width=1 / 3, shift_doubt=0.25, correction=30, onset=2000),
-    "continuous": Law(shift=0.6, width=1 / 2, shift_doubt=0.35),
+    "specialisation": Law(shift=1 / 3, width=1 / 3, log_exponent_sd=0.25, correction=30, onset=2000),
+    "continuous": Law(shift=0.6, width=1 / 2, log_exponent_sd=0.35),
     # Empirical, from SK at h = 1. Other couplings and fields cross over at other sizes.
     "convergence": Law(
         shift=1 / 2,
         width=1 / 2,
-        shift_doubt=0.15,
+        log_exponent_sd=0.15,
         crossover=900,
         crossover_doubt=1.5,
         onset=4000,
         easing=True,
     ),
     # A self-averaging observable passes a cut: fluctuations of order N^−1/2 and a bias of order 1/N.
-    "crossing": Law(shift=1, width=1 / 2, shift_doubt=0.2),
-    "unknown": Law(shift=0.6, width=1 / 2, shift_doubt=0.35),
+    "crossing": Law(shift=1, width=1 / 2, log_exponent_sd=0.2),
+    "unknown": Law(shift=0.6, width=1 / 2, log_exponent_sd=0.35),
 }

@@ -68,8 +68,8 @@ def solve(
     y_name
         The same for y.
     """
-    from ampsweep.fitting import solver
     from ampsweep.numerics.arrayfile import read_matrix, read_vector
+    from ampsweep.own_data import solver
     from ampsweep.schema.loading import assignments
     from ampsweep.schema.plugins import load
 

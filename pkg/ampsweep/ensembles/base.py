@@ -17,7 +17,7 @@ from ampsweep.spectra.gram import Gram
 
 
 @dataclass(frozen=True)
-class Order:
+class MatrixSpec:
     """The matrix that is wanted."""
 
     shape: tuple[int, int]
@@ -37,10 +37,10 @@ class Ensemble(Component, ABC, package="ampsweep.ensembles"):
     iid: ClassVar[bool] = False
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, order: Order) -> Operator: ...
+    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator: ...
 
     @abstractmethod
-    def cost(self, order: Order, products: float) -> Cost:
+    def cost(self, spec: MatrixSpec, products: float) -> Cost:
         """Of drawing the matrix and taking `products` products, half of them with its transpose."""
 
     def check(self, shape: tuple[int, int]) -> None:
@@ -59,14 +59,14 @@ class Ensemble(Component, ABC, package="ampsweep.ensembles"):
         """The eigenvalues of FᵀF as N → ∞. They give VAMP its theory, for generic singular vectors."""
         return Gram.marchenko_pastur(alpha) if self.iid else None
 
-    def factored(self, rng: np.random.Generator, order: Order) -> Factored:
+    def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
         """The matrix in the form that VAMP needs. By default it is drawn in full and decomposed."""
-        matrix = self.draw(rng, replace(order, dtype=np.dtype(float), dense=True))
+        matrix = self.draw(rng, replace(spec, dtype=np.dtype(float), dense=True))
         return factor(np.asarray(matrix.toarray(), float))
 
-    def factored_cost(self, order: Order, products: float) -> Cost:
+    def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
         """Of `factored`, and of `products` products with each of its factors."""
-        return self.cost(replace(order, dense=True), 1) + factor_cost(order.shape, products)
+        return self.cost(replace(spec, dense=True), 1) + factor_cost(spec.shape, products)
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,12 @@ class IidEnsemble(Ensemble):
     def entries(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         """Independent entries of mean 0 and variance 1."""
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Operator:
+    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
         # Always in double precision, so that the reference sampler shares no rounding with the fast ones.
-        matrix = np.require(self.entries(rng, order.shape), float, ["C", "W"])
-        matrix *= order.shape[1] ** -0.5
+        matrix = np.require(self.entries(rng, spec.shape), float, ["C", "W"])
+        matrix *= spec.shape[1] ** -0.5
         return Dense(matrix)
 
-    def cost(self, order: Order, products: float) -> Cost:
-        drawing = Cost(1e-8 * order.shape[0] * order.shape[1], 0)
-        return drawing + dense_cost(order.shape, np.dtype(float), products)
+    def cost(self, spec: MatrixSpec, products: float) -> Cost:
+        drawing = Cost(1e-8 * spec.shape[0] * spec.shape[1], 0)
+        return drawing + dense_cost(spec.shape, np.dtype(float), products)

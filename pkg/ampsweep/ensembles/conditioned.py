@@ -8,7 +8,7 @@ import numpy as np
 
 from ampsweep.core.key import key
 from ampsweep.core.protocol import Cost
-from ampsweep.ensembles.base import Order
+from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.ensembles.factored import FactoredEnsemble, rotated, rotated_cost
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import panels
@@ -22,13 +22,13 @@ class Conditioned(FactoredEnsemble, name="conditioned"):
 
     kappa: float = key("the largest singular value over the smallest", ge=1, le=1e10, typical=10.0)
 
-    def factored(self, rng: np.random.Generator, order: Order) -> Factored:
-        values = self.kappa ** -np.linspace(0, 1, min(order.shape))
-        values *= math.sqrt(order.shape[0] / (values @ values))
-        return rotated(Core(values), self.kappa, rng, order)
+    def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
+        values = self.kappa ** -np.linspace(0, 1, min(spec.shape))
+        values *= math.sqrt(spec.shape[0] / (values @ values))
+        return rotated(Core(values), self.kappa, rng, spec)
 
-    def factored_cost(self, order: Order, products: float) -> Cost:
-        return rotated_cost(self.kappa, order, products)
+    def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
+        return rotated_cost(self.kappa, spec, products)
 
     def spectrum(self, alpha: float) -> Gram:
         return Gram.of_shape(alpha, *self._rule) if self.kappa > 1 else Gram.flat(alpha)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ampsweep.core.protocol import Cost
-from ampsweep.ensembles.base import Order
+from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.ensembles.factored import OrthogonalEnsemble
 from ampsweep.operators.base import Operator
 from ampsweep.operators.transforms import signed_dct, subsampled, transform_cost
@@ -15,8 +15,8 @@ from ampsweep.operators.transforms import signed_dct, subsampled, transform_cost
 class Dct(OrthogonalEnsemble, name="dct"):
     """Random rows of the discrete cosine transform, or columns if α > 1, with random signs."""
 
-    def rows(self, rng: np.random.Generator, count: int, n: int, order: Order) -> Operator:
-        return subsampled(signed_dct(n, rng, float if order.dense else order.dtype), count, rng)
+    def rows(self, rng: np.random.Generator, count: int, n: int, spec: MatrixSpec) -> Operator:
+        return subsampled(signed_dct(n, rng, float if spec.dense else spec.dtype), count, rng)
 
-    def factored_cost(self, order: Order, products: float) -> Cost:
-        return transform_cost(max(order.shape), products)
+    def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
+        return transform_cost(max(spec.shape), products)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ampsweep.core.protocol import Cost
-from ampsweep.ensembles.base import Ensemble, Order
+from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.operators.base import Operator
 from ampsweep.operators.factored import Core, Factored, Leading
 from ampsweep.operators.haar import haar, haar_cost
@@ -19,16 +19,16 @@ _SINGLE_CONDITION = 10
 @dataclass(frozen=True)
 class FactoredEnsemble(Ensemble):
     @abstractmethod
-    def factored(self, rng: np.random.Generator, order: Order) -> Factored: ...
+    def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored: ...
 
     @abstractmethod
-    def factored_cost(self, order: Order, products: float) -> Cost: ...
+    def factored_cost(self, spec: MatrixSpec, products: float) -> Cost: ...
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Operator:
-        return self.factored(rng, replace(order, isotropic=False))
+    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
+        return self.factored(rng, replace(spec, isotropic=False))
 
-    def cost(self, order: Order, products: float) -> Cost:
-        return self.factored_cost(replace(order, isotropic=False), products)
+    def cost(self, spec: MatrixSpec, products: float) -> Cost:
+        return self.factored_cost(replace(spec, isotropic=False), products)
 
 
 @dataclass(frozen=True)
@@ -36,38 +36,38 @@ class OrthogonalEnsemble(FactoredEnsemble):
     """Orthogonal rows, or orthogonal columns if α > 1: part of one square orthogonal matrix."""
 
     @abstractmethod
-    def rows(self, rng: np.random.Generator, count: int, n: int, order: Order) -> Operator:
+    def rows(self, rng: np.random.Generator, count: int, n: int, spec: MatrixSpec) -> Operator:
         """`count` orthonormal rows of length n."""
 
-    def factored(self, rng: np.random.Generator, order: Order) -> Factored:
-        m, n = order.shape
+    def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
+        m, n = spec.shape
         if m <= n:
-            return Factored(Leading(m, m), Core(np.ones(m)), self.rows(rng, m, n, order))
-        left = Leading(n, m) if order.isotropic else self.rows(rng, n, m, left_order(order, 1))
+            return Factored(Leading(m, m), Core(np.ones(m)), self.rows(rng, m, n, spec))
+        left = Leading(n, m) if spec.isotropic else self.rows(rng, n, m, left_order(spec, 1))
         return Factored(left, Core(np.full(n, (m / n) ** 0.5)), Leading(n, n))
 
     def spectrum(self, alpha: float) -> Gram:
         return Gram.flat(alpha)
 
 
-def rotated(core: Core, condition: float, rng: np.random.Generator, order: Order) -> Factored:
+def rotated(core: Core, condition: float, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
     """U C Vᵀ with independent Haar factors. `condition` is that of C, roughly."""
-    (m, n), rank = order.shape, core.shape[0]
-    right = haar(n, rng, order.dtype, order.dense)
-    left = None if order.isotropic else haar(m, rng, left_order(order, condition).dtype, order.dense)
+    (m, n), rank = spec.shape, core.shape[0]
+    right = haar(n, rng, spec.dtype, spec.dense)
+    left = None if spec.isotropic else haar(m, rng, left_order(spec, condition).dtype, spec.dense)
     return Factored(Leading(rank, m, left), core, Leading(rank, n, right))
 
 
-def rotated_cost(condition: float, order: Order, products: float) -> Cost:
-    m, n = order.shape
-    right = haar_cost(n, order.dtype, order.dense, products)
-    if order.isotropic:
+def rotated_cost(condition: float, spec: MatrixSpec, products: float) -> Cost:
+    m, n = spec.shape
+    right = haar_cost(n, spec.dtype, spec.dense, products)
+    if spec.isotropic:
         return right
-    return right + haar_cost(m, left_order(order, condition).dtype, order.dense, products)
+    return right + haar_cost(m, left_order(spec, condition).dtype, spec.dense, products)
 
 
-def left_order(order: Order, condition: float) -> Order:
+def left_order(spec: MatrixSpec, condition: float) -> MatrixSpec:
     """Just above α = 1, VAMP also divides by the small share of the rows that lies outside the range of F."""
-    m, n = order.shape
+    m, n = spec.shape
     amplified = max(condition, n / (m - n) if m > n else 1)
-    return order if amplified <= _SINGLE_CONDITION else replace(order, dtype=np.dtype(float))
+    return spec if amplified <= _SINGLE_CONDITION else replace(spec, dtype=np.dtype(float))

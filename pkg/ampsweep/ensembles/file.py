@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.core.protocol import Cost
-from ampsweep.ensembles.base import Ensemble, Order
+from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.numerics.arrayfile import read_matrix
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
@@ -60,19 +60,19 @@ class File(Ensemble, name="file"):
                 f"`alpha` can be at most {self.largest_alpha:.4g}"
             )
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Operator:
-        return Dense(_head(self, order.shape[0]))
+    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
+        return Dense(_head(self, spec.shape[0]))
 
-    def cost(self, order: Order, products: float) -> Cost:
-        return dense_cost(order.shape, np.dtype(float), products + 10) + Cost(0, 8 * _entries(self).size)
+    def cost(self, spec: MatrixSpec, products: float) -> Cost:
+        return dense_cost(spec.shape, np.dtype(float), products + 10) + Cost(0, 8 * _entries(self).size)
 
-    def factored(self, rng: np.random.Generator, order: Order) -> Factored:
-        return _factored(self, order.shape[0], np.dtype(float) if order.dense else order.dtype)
+    def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
+        return _factored(self, spec.shape[0], np.dtype(float) if spec.dense else spec.dtype)
 
-    def factored_cost(self, order: Order, products: float) -> Cost:
+    def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
         # The runs of a batch share one decomposition.
-        once = factor_cost(order.shape, 0)
-        return self.cost(order, 2 * products) + Cost(once.seconds / 10, once.bytes)
+        once = factor_cost(spec.shape, 0)
+        return self.cost(spec, 2 * products) + Cost(once.seconds / 10, once.bytes)
 
     def spectrum(self, alpha: float) -> Gram:
         """Theory tries thousands of values of α, so this mixes the spectra at the two nearest rungs."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ampsweep.core.protocol import Cost
-from ampsweep.ensembles.base import IidEnsemble, Order
+from ampsweep.ensembles.base import IidEnsemble, MatrixSpec
 from ampsweep.ensembles.factored import rotated, rotated_cost
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
@@ -22,28 +22,28 @@ class Gaussian(IidEnsemble, name="gaussian"):
     def entries(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return rng.standard_normal(shape)
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Operator:
-        if order.dense:
-            return super().draw(rng, order)
-        return (TriangularGaussian if order.closed else LazyGaussian)(rng, order.shape, order.dtype)
+    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
+        if spec.dense:
+            return super().draw(rng, spec)
+        return (TriangularGaussian if spec.closed else LazyGaussian)(rng, spec.shape, spec.dtype)
 
-    def cost(self, order: Order, products: float) -> Cost:
-        if order.dense:
-            return super().cost(order, products)
-        return lazy_gaussian_cost(order.shape, order.dtype, products, order.closed)
+    def cost(self, spec: MatrixSpec, products: float) -> Cost:
+        if spec.dense:
+            return super().cost(spec, products)
+        return lazy_gaussian_cost(spec.shape, spec.dtype, products, spec.closed)
 
-    def factored(self, rng: np.random.Generator, order: Order) -> Factored:
-        if order.dense:
-            return super().factored(rng, order)
-        main, below = bidiagonal(min(order.shape), max(order.shape), rng)
-        scale = order.shape[1] ** -0.5
-        return rotated(Core(scale * main, scale * below), _condition(*order.shape), rng, order)
+    def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
+        if spec.dense:
+            return super().factored(rng, spec)
+        main, below = bidiagonal(min(spec.shape), max(spec.shape), rng)
+        scale = spec.shape[1] ** -0.5
+        return rotated(Core(scale * main, scale * below), _condition(*spec.shape), rng, spec)
 
-    def factored_cost(self, order: Order, products: float) -> Cost:
-        if order.dense:
-            return super().factored_cost(order, products)
-        return rotated_cost(_condition(*order.shape), order, products) + Cost(
-            2e-8 * products * min(order.shape), 0
+    def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
+        if spec.dense:
+            return super().factored_cost(spec, products)
+        return rotated_cost(_condition(*spec.shape), spec, products) + Cost(
+            2e-8 * products * min(spec.shape), 0
         )
 
 

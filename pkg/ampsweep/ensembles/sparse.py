@@ -6,7 +6,7 @@ import numpy as np
 
 from ampsweep.core.key import key
 from ampsweep.core.protocol import Cost
-from ampsweep.ensembles.base import IidEnsemble, Order
+from ampsweep.ensembles.base import IidEnsemble, MatrixSpec
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 from ampsweep.operators.bits import sign_matrix_cost
@@ -27,20 +27,20 @@ class Sparse(IidEnsemble, name="sparse"):
         uniform = rng.random(shape)
         return np.copysign((uniform < self.density) * self.density**-0.5, uniform - self.density / 2)
 
-    def draw(self, rng: np.random.Generator, order: Order) -> Operator:
-        if order.dense or is_small(order.shape, np.dtype(float)):
-            return super().draw(rng, order)
-        scale = (self.density * order.shape[1]) ** -0.5
+    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
+        if spec.dense or is_small(spec.shape, np.dtype(float)):
+            return super().draw(rng, spec)
+        scale = (self.density * spec.shape[1]) ** -0.5
         if self.density < _PACKED:
-            return ScatteredSigns(rng, order.shape, self.density, scale)
-        return PackedSigns(rng, order.shape, self.density, scale, order.dtype)
+            return ScatteredSigns(rng, spec.shape, self.density, scale)
+        return PackedSigns(rng, spec.shape, self.density, scale, spec.dtype)
 
-    def cost(self, order: Order, products: float) -> Cost:
-        entries = order.shape[0] * order.shape[1]
-        if order.dense or is_small(order.shape, np.dtype(float)):
-            return super().cost(order, products) + Cost(0, 16 * entries)
+    def cost(self, spec: MatrixSpec, products: float) -> Cost:
+        entries = spec.shape[0] * spec.shape[1]
+        if spec.dense or is_small(spec.shape, np.dtype(float)):
+            return super().cost(spec, products) + Cost(0, 16 * entries)
         if self.density < _PACKED:
             listed = self.density * entries
             return Cost(5e-8 * listed + products * (6e-6 + 1e-9 * listed), 40 * listed)
-        half = sign_matrix_cost(order.shape, order.dtype, products)
+        half = sign_matrix_cost(spec.shape, spec.dtype, products)
         return half + half + Cost(1.2e-9 * entries, entries / 4)

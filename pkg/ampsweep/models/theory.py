@@ -54,7 +54,7 @@ class StateEvolution(Theory, Generic[S]):
 
     @property
     @abstractmethod
-    def timed(self) -> bool:
+    def has_finite_time_theory(self) -> bool:
         """False for a symmetric start. The time to leave it grows with N, so no trace or budget holds."""
 
     @abstractmethod
@@ -78,9 +78,9 @@ class StateEvolution(Theory, Generic[S]):
 
     def predict(self, alpha: float) -> dict[str, Any]:
         stop = self.stop
-        if stop.max_iterations and not self.timed:
+        if stop.max_iterations and not self.has_finite_time_theory:
             return {}
-        if not (self.timed and (stop.traces or stop.max_iterations)):
+        if not (self.has_finite_time_theory and (stop.traces or stop.max_iterations)):
             return self.outcome(alpha, None)
         steps, again = tee(self.steps(alpha))
         path = list(islice(again, len(trace(map(self.error, steps), stop))))
@@ -92,7 +92,11 @@ class StateEvolution(Theory, Generic[S]):
 
     def alpha_amp(self, found: Branches) -> float:
         """The threshold under the budget, where one can be predicted, and else that of `found`."""
-        return self.transition().theory if self.stop.max_iterations and self.timed else found.alpha_amp
+        return (
+            self.transition().theory
+            if self.stop.max_iterations and self.has_finite_time_theory
+            else found.alpha_amp
+        )
 
     def within_budget(self, found: Branches) -> Transition:
         """The transition of `found`, moved to where the budget puts it."""
@@ -100,7 +104,7 @@ class StateEvolution(Theory, Generic[S]):
         transition = found.transition(stop.target_mse)
         if stop.max_iterations is None or transition.kind == "none":
             return transition
-        if not self.timed:
+        if not self.has_finite_time_theory:
             return replace(transition, theory=math.nan)
         if transition.status is not Status.RECOVERED:
             before, after = found.jump()

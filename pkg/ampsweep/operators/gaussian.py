@@ -12,7 +12,7 @@ from ampsweep.numerics.random import BATCH, FIXED_UNIT, fill_fixed_normal, norma
 from ampsweep.operators.base import Increment, Operator
 from ampsweep.operators.dense import Dense, dense_cost, is_small
 from ampsweep.operators.directions import Side, advance, product, settle
-from ampsweep.operators.room import RESERVED_BYTES, Room
+from ampsweep.operators.workspace import RESERVED_BYTES, Workspace
 
 
 def most_directions(shape: tuple[int, int], dtype: np.dtype) -> int:
@@ -76,8 +76,10 @@ class LazyGaussian(Operator):
 
     def _allocate(self, capacity: int) -> None:
         (left, stored), right, dtype = self._answers(capacity), self.shape[1], self.dtype
-        self._room = Room(capacity, [(right, dtype), (left, stored), (left, dtype), (right, self._stored)])
-        v, z, u, xi = self._room.arrays
+        self._workspace = Workspace(
+            capacity, [(right, dtype), (left, stored), (left, dtype), (right, self._stored)]
+        )
+        v, z, u, xi = self._workspace.arrays
         self._sides = [
             Side(
                 basis,
@@ -95,7 +97,7 @@ class LazyGaussian(Operator):
         ]
 
     def _grow(self) -> None:
-        _kept, sides = self._room, self._sides
+        _kept, sides = self._workspace, self._sides
         self._allocate(2 * len(sides[0].basis))
         for side, larger in zip(sides, self._sides, strict=True):
             larger.marks[:] = side.marks
@@ -109,7 +111,7 @@ class LazyGaussian(Operator):
         sizes = [int(side.marks[0]) for side in self._sides]
         if max(sizes) >= self._most:
             self._dense = Dense(self._complete())
-            del self._sides, self._arguments, self._room
+            del self._sides, self._arguments, self._workspace
             return self._dense
         if max(sizes) == len(self._sides[0].basis):
             self._grow()

@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike
 from scipy.linalg import get_lapack_funcs
 
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.operators.room import RESERVED_BYTES, Room
+from ampsweep.operators.workspace import RESERVED_BYTES, Workspace
 
 # Sums are added up tile by tile, which keeps single precision accurate for long rows.
 _TILE = 8192
@@ -69,14 +69,14 @@ class Reflectors:
     def _claim(self, count: int) -> int:
         self.size += count
         while self.size > len(self._rows):
-            _kept, rows, weights = self._room, self._rows, self._weights
+            _kept, rows, weights = self._workspace, self._rows, self._weights
             self._allocate(2 * len(rows), rows.dtype)
             self._rows[: len(rows)], self._weights[: len(rows)] = rows, weights
         return self.size - count
 
     def _allocate(self, capacity: int, dtype: DTypeLike) -> None:
-        self._room = Room(capacity, [(self._length, dtype)])
-        self._rows = self._room.arrays[0]
+        self._workspace = Workspace(capacity, [(self._length, dtype)])
+        self._rows = self._workspace.arrays[0]
         # For each v_j: τ_j, and its products with the others of its four.
         self._weights: Array = np.empty((capacity, 4))
 

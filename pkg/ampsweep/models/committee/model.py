@@ -11,7 +11,7 @@ import numpy as np
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import choice, key
 from ampsweep.core.protocol import Cost, Outcome, Streams, Transition, Variable
-from ampsweep.ensembles.base import Order
+from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.models.committee.amp import Amp
 from ampsweep.models.committee.denoise import MOST_BINARY_UNITS
 from ampsweep.models.committee.teacher import Teacher
@@ -35,9 +35,9 @@ class Committee(Measured, name="committee"):
     predicted: ClassVar[Mapping[str, Variable]] = PREDICTED
 
     @property
-    def order(self) -> Order:
+    def matrix_spec(self) -> MatrixSpec:
         # Labels are signs, so no estimate is limited by single precision.
-        return Order((self.M, self.N), np.dtype(np.float32), self.sampler == "dense")
+        return MatrixSpec((self.M, self.N), np.dtype(np.float32), self.sampler == "dense")
 
     @property
     def budget(self) -> int:
@@ -52,7 +52,7 @@ class Committee(Measured, name="committee"):
         )
 
     def run(self, streams: Streams) -> Outcome:
-        matrix, rng = self.ensemble.draw(streams("matrix"), self.order), streams("teacher")
+        matrix, rng = self.ensemble.draw(streams("matrix"), self.matrix_spec), streams("teacher")
         teacher = Teacher(self.prior.sample(rng, self.K * self.N).reshape(self.K, self.N), rng)
         amp = Amp(self.prior, self.K, matrix, teacher.measure(matrix), streams("start"))
         rule = StopRule(self.N, self.target_mse, self.budget, self.early_stop)
@@ -78,7 +78,7 @@ class Committee(Measured, name="committee"):
         iterations = min(self.budget, 10 + (12 if binary else 33) / (gap + self.N ** (-1 / 3)))
         vote = 1e-4 + 6e-8 * self.M if K == 2 else 6e-4 + self.M * (8e-8 + 3.3e-8 * K**3)
         step = 2e-4 + vote + self.N * 5e-9 * (K + (2**K if binary else 1))
-        return self.ensemble.cost(self.order, 2 * K * iterations) + Cost(
+        return self.ensemble.cost(self.matrix_spec, 2 * K * iterations) + Cost(
             iterations * step, 100 * K * (self.N + self.M)
         )
 

@@ -12,7 +12,7 @@ from ampsweep.channels.linear import Linear
 from ampsweep.core.component import Keys
 from ampsweep.core.key import choice, key
 from ampsweep.core.protocol import Cost, Outcome, Streams, Transition, Variable
-from ampsweep.ensembles.base import Order
+from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.algorithms.base import Algorithm, Problem
 from ampsweep.models.glm.teacher import MEASURED, Teacher
@@ -78,13 +78,13 @@ class Glm(Measured, name="glm"):
         return self.student_prior or prior, channel
 
     @cached_property
-    def order(self) -> Order:
+    def matrix_spec(self) -> MatrixSpec:
         single = self.target_mse >= _SINGLE_TARGET * self.prior.second_moment
         dense = self.sampler == "dense"
         linear = isinstance(self.channel, Linear) and isinstance(self.student_channel, Linear | None)
         isotropic = linear and not dense
         dtype = np.dtype(np.float32 if single else float)
-        return Order((self.M, self.N), dtype, dense, isotropic, isotropic and not self.channel.noise)
+        return MatrixSpec((self.M, self.N), dtype, dense, isotropic, isotropic and not self.channel.noise)
 
     @cached_property
     def rule(self) -> StopRule:
@@ -98,7 +98,7 @@ class Glm(Measured, name="glm"):
 
     def run(self, streams: Streams) -> Outcome:
         algorithm = self.algorithm
-        matrix = algorithm.draw(self.ensemble, streams("matrix"), self.order)
+        matrix = algorithm.draw(self.ensemble, streams("matrix"), self.matrix_spec)
         prior, channel = self.beliefs
         teacher = Teacher.draw(*self.truth, self.N, streams, blind=prior.symmetric and channel.even)
         problem = Problem(matrix, teacher.measure(matrix), prior, channel, self.matched, self.ensemble.iid)

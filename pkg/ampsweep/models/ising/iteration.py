@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ampsweep.couplings.base import Rotated
 from ampsweep.models.ising.spins import respond
 from ampsweep.models.ising.theory import cavity_variance, slope_statistics, solution
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import combine, mean_square
 from ampsweep.spectra.base import Ratio, Tracked
+from ampsweep.symmetric_ensembles.base import Rotated
 
 
 class Step(NamedTuple):

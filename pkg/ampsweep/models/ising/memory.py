@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from ampsweep.core.protocol import Cost
-from ampsweep.couplings.base import Rotated
 from ampsweep.models.ising.iteration import Step
 from ampsweep.numerics.jit import Array
+from ampsweep.symmetric_ensembles.base import Rotated
 
 LONGEST_LAG = 5
 # The response is taken to γ(1), the first iterate that depends on the matrix.

@@ -20,12 +20,12 @@ from ampsweep.core.protocol import (
     Transition,
     Variable,
 )
-from ampsweep.couplings.base import CouplingOrder, Couplings
 from ampsweep.models.ising import memory, theory
 from ampsweep.models.ising.iteration import Adaptive, Fixed, Iteration, Naive
 from ampsweep.models.ising.spins import respond
 from ampsweep.models.ising.trajectory import follow
 from ampsweep.models.loop import Iterative, StopRule
+from ampsweep.symmetric_ensembles.base import SymmetricEnsemble, SymmetricSpec
 
 LAG = Axis("lag", "time lag t − s", start=2, switch="memory")
 _ITERATIONS: dict[str, type[Iteration]] = {"adaptive": Adaptive, "fixed": Fixed, "naive": Naive}
@@ -46,7 +46,7 @@ _SINGLE_STEP, _SINGLE_SIZE = 1e-12, 500
 class Ising(Iterative, name="ising"):
     """The TAP equations of an Ising model with rotation-invariant couplings."""
 
-    ensemble: Couplings = choice("the law of the couplings J", "sk")
+    ensemble: SymmetricEnsemble = choice("the law of the couplings J", "sk")
     beta: float = key("the inverse temperature, which multiplies J but not h", ge=0, le=1e3, typical=1.0)
     h: float = key("the field on every spin; not zero", ge=-50, le=50)
     algorithm: Literal["adaptive", "fixed", "naive"] = key(
@@ -76,9 +76,9 @@ class Ising(Iterative, name="ising"):
         return theory.solution(self.ensemble.limit(self.beta), self.h)
 
     @cached_property
-    def order(self) -> CouplingOrder:
+    def matrix_spec(self) -> SymmetricSpec:
         single = self.target_step >= _SINGLE_STEP and self.N >= _SINGLE_SIZE
-        return CouplingOrder(self.N, self.beta, self.sampler == "dense", 2 * self._usual_iterations, single)
+        return SymmetricSpec(self.N, self.beta, self.sampler == "dense", 2 * self._usual_iterations, single)
 
     @property
     def _usual_iterations(self) -> float:
@@ -87,7 +87,7 @@ class Ising(Iterative, name="ising"):
         return 280 if rate > 0.75 else 3 + math.log(self.target_step) / math.log(max(rate, 1e-9))
 
     def run(self, streams: Streams) -> Outcome:
-        couplings = self.ensemble.draw(streams("matrix"), self.order)
+        couplings = self.ensemble.draw(streams("matrix"), self.matrix_spec)
         iteration = _ITERATIONS[self.algorithm](couplings, self.h)
         rule = StopRule(
             self.N, max_iterations=self.max_iterations, early=self.early_stop, floor=self.target_step
@@ -130,7 +130,7 @@ class Ising(Iterative, name="ising"):
 
     def cost(self) -> Cost:
         iterations = min(self._usual_iterations, self.max_iterations or math.inf)
-        matrix = self.ensemble.cost(replace(self.order, products=2 * iterations + 2))
+        matrix = self.ensemble.cost(replace(self.matrix_spec, products=2 * iterations + 2))
         vectors = Cost(6e-4 + 2e-7 * self.N + iterations * (2e-5 + 2e-8 * self.N), 160 * self.N)
         return matrix + vectors + (memory.memory_cost(self.N) if self.memory else Cost(0, 0))
 

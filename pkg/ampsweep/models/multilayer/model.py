@@ -23,7 +23,7 @@ from ampsweep.core.protocol import (
     Transition,
     Variable,
 )
-from ampsweep.ensembles.base import Ensemble, Order
+from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.models.glm import Glm
 from ampsweep.models.glm.algorithms.gamp import Gamp
 from ampsweep.models.glm.algorithms.iid import amp_cost
@@ -33,7 +33,7 @@ from ampsweep.models.measured import Measured
 from ampsweep.models.multilayer.amp import Amp, StackState
 from ampsweep.models.multilayer.stack import Layer, Stack
 from ampsweep.models.multilayer.theory.optimum import StackOptimum
-from ampsweep.models.multilayer.theory.prediction import Reached
+from ampsweep.models.multilayer.theory.prediction import MultilayerStateEvolution
 from ampsweep.models.variables import ERRORS, THEORY
 from ampsweep.operators.base import Operator
 from ampsweep.priors.base import Prior
@@ -98,14 +98,14 @@ class Multilayer(Measured, name="multilayer"):
         return Glm(algorithm=Gamp(), **fields)
 
     @cached_property
-    def matrices(self) -> list[tuple[Ensemble, Order]]:
+    def matrices(self) -> list[tuple[Ensemble, MatrixSpec]]:
         """F, and then each layer's W."""
-        order = self.outer.order
-        found = [(self.ensemble, order)]
+        spec = self.outer.matrix_spec
+        found = [(self.ensemble, spec)]
         for layer in self.layers:
             width = found[-1][1].shape[1]
             found.append(
-                (layer.ensemble, Order((width, round(width / layer.ratio)), order.dtype, order.dense))
+                (layer.ensemble, MatrixSpec((width, round(width / layer.ratio)), spec.dtype, spec.dense))
             )
         return found
 
@@ -118,13 +118,13 @@ class Multilayer(Measured, name="multilayer"):
         return self.tractable and all(ensemble.iid for ensemble, _ in self.matrices)
 
     @property
-    def theory(self) -> Reached:
-        return Reached(self.stack, self.outer.stop)
+    def theory(self) -> MultilayerStateEvolution:
+        return MultilayerStateEvolution(self.stack, self.outer.stop)
 
     def run(self, streams: Streams) -> Outcome:
         matrices = [
-            ensemble.draw(streams(f"layer {k}" if k else "matrix"), order)
-            for k, (ensemble, order) in enumerate(self.matrices)
+            ensemble.draw(streams(f"layer {k}" if k else "matrix"), spec)
+            for k, (ensemble, spec) in enumerate(self.matrices)
         ]
         teachers = self._teachers(matrices, streams)
         iid = [ensemble.iid for ensemble, _ in self.matrices]
@@ -190,21 +190,21 @@ class Multilayer(Measured, name="multilayer"):
             self.theory.pace(self.alpha, self.N) if self.tractable else 50, self.outer.rule.budget
         )
         total = amp_cost(self.outer, iterations)
-        for layer, (ensemble, order) in zip(self.layers, self.matrices[1:], strict=True):
-            width, labels = order.shape[0], max(len(layer.channel.labels), 1)
-            own = Cost(iterations * (4e-5 + 2e-8 * labels * width), 160 * sum(order.shape))
-            total += own + ensemble.cost(order, 2 * iterations)
+        for layer, (ensemble, spec) in zip(self.layers, self.matrices[1:], strict=True):
+            width, labels = spec.shape[0], max(len(layer.channel.labels), 1)
+            own = Cost(iterations * (4e-5 + 2e-8 * labels * width), 160 * sum(spec.shape))
+            total += own + ensemble.cost(spec, 2 * iterations)
         return total
 
     def check(self) -> None:
         super().check()
-        for k, (ensemble, order) in enumerate(self.matrices[1:], 1):
-            if not 1 <= order.shape[1] <= 10**9:
+        for k, (ensemble, spec) in enumerate(self.matrices[1:], 1):
+            if not 1 <= spec.shape[1] <= 10**9:
                 raise StudyError(
-                    f"`layer{k}_ratio` = {self.layers[k - 1].ratio} leaves it {order.shape[1]:,} inputs "
+                    f"`layer{k}_ratio` = {self.layers[k - 1].ratio} leaves it {spec.shape[1]:,} inputs "
                     f"at N = {self.N}: change it, or `N`"
                 )
-            ensemble.check(order.shape)
+            ensemble.check(spec.shape)
 
     def realised(self, name: str, value: float) -> float:
         if number := re.fullmatch(r"layer(\d+)_ratio", name):

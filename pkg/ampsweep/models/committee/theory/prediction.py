@@ -34,7 +34,7 @@ class Prediction(StateEvolution[State]):
         return float(self.curve.alpha(np.array([ONSET]))[0]) if self.curve.symmetric else math.nan
 
     @property
-    def timed(self) -> bool:
+    def has_finite_time_theory(self) -> bool:
         return not self.curve.symmetric
 
     def steps(self, alpha: float) -> Iterator[State]:

@@ -12,7 +12,7 @@ import numpy as np
 from ampsweep.channels.base import Channel
 from ampsweep.core.component import Component
 from ampsweep.core.protocol import Cost, Transition
-from ampsweep.ensembles.base import Ensemble, Order
+from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.models.loop import State
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
@@ -72,9 +72,9 @@ class Problem:
 
 @dataclass(frozen=True)
 class Algorithm(Component, ABC, Generic[S], package="ampsweep.models.glm.algorithms"):
-    def draw(self, ensemble: Ensemble, rng: np.random.Generator, order: Order) -> Operator:
+    def draw(self, ensemble: Ensemble, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
         """The matrix, in the form that this algorithm needs."""
-        return ensemble.draw(rng, order)
+        return ensemble.draw(rng, spec)
 
     @abstractmethod
     def init(self, problem: Problem, rng: np.random.Generator) -> S: ...

@@ -12,7 +12,7 @@ import numpy as np
 
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Cost
-from ampsweep.ensembles.base import Ensemble, Order
+from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.models.glm.algorithms.base import Predictor, Problem
 from ampsweep.models.glm.algorithms.iid import IidAlgorithm
 from ampsweep.models.glm.teacher import TEST_ROWS
@@ -45,8 +45,8 @@ class Baseline(IidAlgorithm[BaselineState]):
     def weights(self, estimator: Any) -> Array:
         """What a fitted estimator applies to a row first, with N columns."""
 
-    def draw(self, ensemble: Ensemble, rng: np.random.Generator, order: Order) -> Operator:
-        return Dense(ensemble.draw(rng, _whole(order)).toarray())
+    def draw(self, ensemble: Ensemble, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
+        return Dense(ensemble.draw(rng, _whole(spec)).toarray())
 
     def init(self, problem: Problem, rng: np.random.Generator) -> BaselineState:
         return BaselineState(
@@ -89,11 +89,11 @@ class Baseline(IidAlgorithm[BaselineState]):
     def data_cost(self, model: "Glm") -> Cost:
         """Of the training rows and the test rows."""
         testing = Cost(5e-3 + 6e-9 * TEST_ROWS * model.N, 8 * model.M * model.N)
-        return model.ensemble.cost(_whole(model.order), 1) + testing
+        return model.ensemble.cost(_whole(model.matrix_spec), 1) + testing
 
 
-def _whole(order: Order) -> Order:
-    return Order(order.shape, np.dtype(float), dense=True)
+def _whole(spec: MatrixSpec) -> MatrixSpec:
+    return MatrixSpec(spec.shape, np.dtype(float), dense=True)
 
 
 def _features(rows: Array) -> Array:

@@ -72,8 +72,8 @@ def amp_cost(model: "Glm", iterations: float) -> Cost:
     """Of a run with two products an iteration, and elementwise work between them."""
     iterations, length = min(iterations, model.rule.budget), model.N + model.M
     channel = model.beliefs[1]
-    rows = 0 if model.order.isotropic else channel.row_seconds * model.M
+    rows = 0 if model.matrix_spec.isotropic else channel.row_seconds * model.M
     # Scoring averages over each label.
     once = 2e-4 + 2e-4 * len(channel.labels)
     own = Cost(once + iterations * (1.5e-5 + 4e-9 * length + rows), 64 * length)
-    return own + model.ensemble.cost(model.order, 2 * iterations)
+    return own + model.ensemble.cost(model.matrix_spec, 2 * iterations)

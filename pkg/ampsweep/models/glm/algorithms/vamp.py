@@ -14,7 +14,7 @@ import numpy as np
 
 from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Cost, Transition
-from ampsweep.ensembles.base import Ensemble, Order
+from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.models.glm.algorithms.base import Algorithm, Problem
 from ampsweep.models.glm.algorithms.gamp import Gamp
 from ampsweep.models.glm.theory.invariant import InvariantOptimum
@@ -68,8 +68,8 @@ class VampState(State):
 class Vamp(Algorithm[VampState], name="vamp"):
     """Vector approximate message passing."""
 
-    def draw(self, ensemble: Ensemble, rng: np.random.Generator, order: Order) -> Factored:
-        return ensemble.factored(rng, order)
+    def draw(self, ensemble: Ensemble, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
+        return ensemble.factored(rng, spec)
 
     def init(self, problem: Problem, rng: np.random.Generator) -> VampState:
         matrix, mean, variance = (
@@ -125,9 +125,9 @@ class Vamp(Algorithm[VampState], name="vamp"):
         iterations = math.hypot(8 * (distance + 2 * model.N ** (-2 / 3)) ** (-2 / 3), restless)
         prior, channel = model.beliefs
         iterations = min(iterations + (100 if prior.symmetric and channel.even else 0), model.rule.budget)
-        length = model.N + (0 if model.order.isotropic else 3 * model.M)
+        length = model.N + (0 if model.matrix_spec.isotropic else 3 * model.M)
         own = Cost(3e-4 + iterations * (3.5e-5 + 1e-8 * length), 150 * length)
-        return own + model.ensemble.factored_cost(model.order, 2 * iterations)
+        return own + model.ensemble.factored_cost(model.matrix_spec, 2 * iterations)
 
     def predict(self, model: "Glm") -> Mapping[str, Any]:
         ensemble = model.ensemble

@@ -87,7 +87,7 @@ class Lasso(StateEvolution[Step]):
     stop: Stop
 
     @property
-    def timed(self) -> bool:
+    def has_finite_time_theory(self) -> bool:
         return True
 
     def outcome(self, alpha: float, last: Step | None) -> dict[str, Any]:

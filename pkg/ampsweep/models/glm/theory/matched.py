@@ -23,7 +23,7 @@ class Matched(StateEvolution[float]):
     stop: Stop
 
     @property
-    def timed(self) -> bool:
+    def has_finite_time_theory(self) -> bool:
         return not self.curve.symmetric
 
     def outcome(self, alpha: float, last: float | None) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class Mismatched(StateEvolution[Overlaps]):
     stop: Stop
 
     @property
-    def timed(self) -> bool:
+    def has_finite_time_theory(self) -> bool:
         return not self.recursion.symmetric
 
     def steps(self, alpha: float) -> Iterator[Overlaps]:
@@ -70,7 +70,9 @@ class Mismatched(StateEvolution[Overlaps]):
         return {"alpha_amp": self.alpha_amp(found)} if found else {}
 
     def locate(self) -> Transition:
-        found = _branches(self.recursion) if self.timed or not self.stop.max_iterations else None
+        found = (
+            _branches(self.recursion) if self.has_finite_time_theory or not self.stop.max_iterations else None
+        )
         if found is None:
             return self._unlocated()
         own, matched = self.within_budget(found), self._unlocated().kind

@@ -19,14 +19,14 @@ from ampsweep.numerics.jit import Array
 
 
 @dataclass(frozen=True)
-class Reached(StateEvolution[Array]):
+class MultilayerStateEvolution(StateEvolution[Array]):
     """A step holds each level's error."""
 
     stack: Stack
     stop: Stop
 
     @property
-    def timed(self) -> bool:
+    def has_finite_time_theory(self) -> bool:
         return not any(level.blind for level in self.stack.levels)
 
     @property
@@ -85,7 +85,9 @@ class Reached(StateEvolution[Array]):
         if not threshold > 0:
             return 50
         gap = math.log(alpha / threshold)
-        bottleneck = (10 if self.timed else 24) / math.sqrt(abs(gap) + 4.5 * size ** (-2 / 3))
+        bottleneck = (10 if self.has_finite_time_theory else 24) / math.sqrt(
+            abs(gap) + 4.5 * size ** (-2 / 3)
+        )
         if piece.limit in (0, math.inf) or gap < -2 * window:
             return bottleneck
         # The last stretch gains a factor of α/limit an iteration.

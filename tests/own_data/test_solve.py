@@ -10,10 +10,10 @@ from scipy import signal, special, stats
 import ampsweep
 from ampsweep.channels.base import Channel
 from ampsweep.core.component import Keys
-from ampsweep.fitting.solver import ConvergenceWarning
+from ampsweep.own_data.solver import ConvergenceWarning
 from ampsweep.priors.base import Prior
-from support.fitting import relative_error, sparse_signal
 from support.own_components import OwnLogistic, SparseLaplace
+from support.own_data import relative_error, sparse_signal
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ampsweep.core.errors import StudyError
-from ampsweep.fitting.inputs import Matrix, as_numbers, check_size
 from ampsweep.numerics.jit import Array
+from ampsweep.own_data.inputs import Matrix, as_numbers, check_size
 
 # A sparse matrix or an operator with more entries than this is used through its products alone.
 MOST_ENTRIES = 5_000_000

@@ -17,7 +17,7 @@ from ampsweep.spectra.diagonal import Diagonal
 
 
 @dataclass(frozen=True)
-class CouplingOrder:
+class SymmetricSpec:
     """The matrix that is wanted."""
 
     size: int
@@ -51,7 +51,7 @@ class Rotated:
 
 
 @dataclass(frozen=True)
-class Couplings(Component, ABC, package="ampsweep.couplings"):
+class SymmetricEnsemble(Component, ABC, package="ampsweep.symmetric_ensembles"):
     """A subclass gives its spectrum, in the limit and at size N. O is Haar unless it overrides `draw`."""
 
     @abstractmethod
@@ -59,33 +59,33 @@ class Couplings(Component, ABC, package="ampsweep.couplings"):
         """The eigenvalues of J as N → ∞. They are proportional to `beta`."""
 
     @abstractmethod
-    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
+    def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
         """T."""
 
-    def draw(self, rng: np.random.Generator, order: CouplingOrder) -> Rotated:
-        spectrum = self.sample(rng, order)
-        rotation = haar(order.size, rng, order.dtype, order.dense, order.products)
-        return Rotated(rotation if order.dtype is float else Running(rotation), spectrum)
+    def draw(self, rng: np.random.Generator, spec: SymmetricSpec) -> Rotated:
+        spectrum = self.sample(rng, spec)
+        rotation = haar(spec.size, rng, spec.dtype, spec.dense, spec.products)
+        return Rotated(rotation if spec.dtype is float else Running(rotation), spectrum)
 
-    def cost(self, order: CouplingOrder) -> Cost:
-        return haar_cost(order.size, order.dtype, order.dense, order.products)
+    def cost(self, spec: SymmetricSpec) -> Cost:
+        return haar_cost(spec.size, spec.dtype, spec.dense, spec.products)
 
     def check(self, size: int) -> None:
         """Raise `StudyError` if there is no matrix of this size."""
 
 
 @dataclass(frozen=True)
-class FromEntries(Couplings):
+class FromEntries(SymmetricEnsemble):
     """An ensemble that is defined by its entries. `sampler: dense` draws those and diagonalises."""
 
     @abstractmethod
     def entries(self, rng: np.random.Generator, size: int) -> Array:
         """J at β = 1."""
 
-    def draw(self, rng: np.random.Generator, order: CouplingOrder) -> Rotated:
-        if order.dense:
-            return Rotated.of(order.beta * self.entries(rng, order.size))
-        return super().draw(rng, order)
+    def draw(self, rng: np.random.Generator, spec: SymmetricSpec) -> Rotated:
+        if spec.dense:
+            return Rotated.of(spec.beta * self.entries(rng, spec.size))
+        return super().draw(rng, spec)
 
-    def cost(self, order: CouplingOrder) -> Cost:
-        return super().cost(order) + Cost(0, 16 * order.size**2 if order.dense else 0)
+    def cost(self, spec: SymmetricSpec) -> Cost:
+        return super().cost(spec) + Cost(0, 16 * spec.size**2 if spec.dense else 0)

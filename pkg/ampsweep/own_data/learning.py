@@ -15,9 +15,9 @@ from ampsweep.channels.intervals import IntervalChannel
 from ampsweep.channels.linear import Linear
 from ampsweep.channels.logistic import Logistic
 from ampsweep.channels.sign import Sign
-from ampsweep.fitting.regression import Normal
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
+from ampsweep.own_data.regression import Normal
 from ampsweep.priors.base import Prior
 
 # As shares of the power of z: the first guess of the noise, and the least that rounding lets us resolve.

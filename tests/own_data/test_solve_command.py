@@ -6,7 +6,7 @@ from scipy import io, sparse
 
 from ampsweep.cli import app
 from ampsweep.core.errors import StudyError
-from support.fitting import sparse_signal
+from support.own_data import sparse_signal
 
 RNG = np.random.default_rng(0)
 F, X = RNG.standard_normal((30, 40)), sparse_signal(RNG, 40, 4)

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ampsweep.couplings.base import CouplingOrder, Couplings
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.diagonal import Diagonal
 from ampsweep.spectra.limits import Signs
+from ampsweep.symmetric_ensembles.base import SymmetricEnsemble, SymmetricSpec
 
 
 @dataclass(frozen=True)
-class RandomOrthogonal(Couplings, name="rom"):
+class RandomOrthogonal(SymmetricEnsemble, name="rom"):
     """The random orthogonal model: eigenvalues ±β in equal shares, and Haar eigenvectors."""
 
     def limit(self, beta: float) -> Spectrum:
         return Signs(beta)
 
-    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
-        return Diagonal(np.where(rng.permutation(order.size) % 2, -order.beta, order.beta))
+    def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
+        return Diagonal(np.where(rng.permutation(spec.size) % 2, -spec.beta, spec.beta))

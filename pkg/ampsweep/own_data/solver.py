@@ -13,14 +13,14 @@ from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import Value, choice, key, keys_of
 from ampsweep.core.protocol import Status
-from ampsweep.fitting.design import Design
-from ampsweep.fitting.inputs import as_matrix, as_measurements
-from ampsweep.fitting.learning import Beliefs, Given
-from ampsweep.fitting.propagation import FitState, Propagation, start
-from ampsweep.fitting.regression import ConjugateGradients, Exact, Local, Regression, Spectral
-from ampsweep.fitting.result import Fit
 from ampsweep.models.loop import Run
 from ampsweep.numerics.jit import Array
+from ampsweep.own_data.design import Design
+from ampsweep.own_data.inputs import as_matrix, as_measurements
+from ampsweep.own_data.learning import Beliefs, Given
+from ampsweep.own_data.propagation import FitState, Propagation, start
+from ampsweep.own_data.regression import ConjugateGradients, Exact, Local, Regression, Spectral
+from ampsweep.own_data.result import Fit
 from ampsweep.priors.base import Prior
 
 # In standard deviations: the evidence that it takes to add an intercept unasked.

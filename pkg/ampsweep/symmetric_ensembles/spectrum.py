@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from ampsweep.core.key import key
-from ampsweep.couplings.base import CouplingOrder, Couplings
 from ampsweep.numerics.arrayfile import read_vector
 from ampsweep.numerics.jit import Array
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.diagonal import Diagonal
+from ampsweep.symmetric_ensembles.base import SymmetricEnsemble, SymmetricSpec
 
 
 @dataclass(frozen=True)
-class Listed(Couplings, name="spectrum"):
+class Listed(SymmetricEnsemble, name="spectrum"):
     """β times the eigenvalues in a file, and Haar eigenvectors. Each size N takes their N even quantiles."""
 
     eigenvalues: Path = key("a file with one row or one column of eigenvalues")
@@ -28,11 +28,9 @@ class Listed(Couplings, name="spectrum"):
     def limit(self, beta: float) -> Spectrum:
         return Diagonal(beta * self.values)
 
-    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
+    def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
         values = self.values
-        return Diagonal(
-            order.beta * values[(2 * np.arange(order.size) + 1) * values.size // (2 * order.size)]
-        )
+        return Diagonal(spec.beta * values[(2 * np.arange(spec.size) + 1) * values.size // (2 * spec.size)])
 
     def check(self, size: int) -> None:
         self.limit(1.0)

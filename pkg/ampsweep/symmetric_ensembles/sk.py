@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ampsweep.couplings.base import CouplingOrder, FromEntries
 from ampsweep.numerics.jit import Array
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.limits import Semicircle
 from ampsweep.spectra.tridiagonal import goe
+from ampsweep.symmetric_ensembles.base import FromEntries, SymmetricSpec
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class SherringtonKirkpatrick(FromEntries, name="sk"):
     def limit(self, beta: float) -> Spectrum:
         return Semicircle(beta)
 
-    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
-        return goe(order.size, rng).affine(order.beta)
+    def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
+        return goe(spec.size, rng).affine(spec.beta)
 
     def entries(self, rng: np.random.Generator, size: int) -> Array:
         square = rng.standard_normal((size, size))

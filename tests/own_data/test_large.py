@@ -6,9 +6,9 @@ from scipy import fft, sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 import ampsweep
-from ampsweep.fitting import regression
-from ampsweep.fitting.solver import ConvergenceWarning
-from support.fitting import relative_error, sparse_signal
+from ampsweep.own_data import regression
+from ampsweep.own_data.solver import ConvergenceWarning
+from support.own_data import relative_error, sparse_signal
 
 
 def partial_dct(rng, size, gains):

@@ -13,7 +13,7 @@ from ampsweep.numerics.jit import Array
 RESERVED_BYTES = 2**28
 
 
-class Room:
+class Workspace:
     """Arrays with the same number of rows, given their lengths and types. They are valid while it lives.
 
     A new page costs more than filling it, so the memory of a small room passes on to the next.

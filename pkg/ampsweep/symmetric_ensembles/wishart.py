@@ -7,11 +7,11 @@ import numpy as np
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.core.protocol import Cost
-from ampsweep.couplings.base import CouplingOrder, FromEntries
 from ampsweep.numerics.jit import Array
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.limits import MarchenkoPastur
 from ampsweep.spectra.tridiagonal import wishart
+from ampsweep.symmetric_ensembles.base import FromEntries, SymmetricSpec
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,18 @@ class Wishart(FromEntries, name="wishart"):
     def limit(self, beta: float) -> Spectrum:
         return MarchenkoPastur(self.load, beta, -beta * self.load)
 
-    def sample(self, rng: np.random.Generator, order: CouplingOrder) -> Empirical:
-        product = wishart(order.size, self.patterns(order.size), rng)
-        return product.affine(order.beta, -order.beta * product.diagonal.mean())
+    def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
+        product = wishart(spec.size, self.patterns(spec.size), rng)
+        return product.affine(spec.beta, -spec.beta * product.diagonal.mean())
 
     def entries(self, rng: np.random.Generator, size: int) -> Array:
         patterns = rng.standard_normal((size, self.patterns(size)))
         product = patterns @ patterns.T / size
         return product - product.diagonal().mean() * np.eye(size)
 
-    def cost(self, order: CouplingOrder) -> Cost:
-        entries = order.size * self.patterns(order.size) if order.dense else 0
-        return super().cost(order) + Cost(entries * (1e-8 + 3e-11 * order.size), 8 * entries)
+    def cost(self, spec: SymmetricSpec) -> Cost:
+        entries = spec.size * self.patterns(spec.size) if spec.dense else 0
+        return super().cost(spec) + Cost(entries * (1e-8 + 3e-11 * spec.size), 8 * entries)
 
     def check(self, size: int) -> None:
         if not self.patterns(size):

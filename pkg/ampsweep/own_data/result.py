@@ -10,9 +10,9 @@ from scipy.sparse.linalg import LinearOperator
 from ampsweep.channels.base import Channel
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Status
-from ampsweep.fitting.design import product
-from ampsweep.fitting.inputs import as_matrix
 from ampsweep.numerics.jit import Array
+from ampsweep.own_data.design import product
+from ampsweep.own_data.inputs import as_matrix
 
 
 @dataclass(frozen=True, eq=False)

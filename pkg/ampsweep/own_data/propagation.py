@@ -7,11 +7,11 @@ import numpy as np
 
 from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Status
-from ampsweep.fitting.learning import Beliefs, Posterior
-from ampsweep.fitting.regression import Normal, Regression
 from ampsweep.models.loop import Run, State, StopRule, iterate
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
+from ampsweep.own_data.learning import Beliefs, Posterior
+from ampsweep.own_data.regression import Normal, Regression
 
 # A message is at most this many times sharper or wider than the one that it answers.
 _RANGE = 1e6
