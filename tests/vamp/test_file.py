@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 from ampsweep import StudyError, fit_thresholds, predict, simulate
+from ampsweep.ensembles.file import File
 
 N = 200
 
@@ -81,3 +82,17 @@ def test_a_sparse_file_is_used_like_a_dense_one(tmp_path, entries):
 def test_a_shape_that_the_file_cannot_give_is_refused(tmp_path, entries, keys, cause):
     with pytest.raises(StudyError, match=cause):
         simulate(rho=0.3, **keys, **saved(tmp_path, entries))
+
+
+@pytest.mark.parametrize("form", ["dense", "sparse"])
+@pytest.mark.parametrize(("used", "left"), [(5, 10_000), (10_004, 6), (10_010, 0)])
+def test_unseen_rows_follow_the_used_ones_on_the_same_scale(tmp_path, form, used, left):
+    matrix = np.random.default_rng(0).standard_normal((10_010, 3)) * np.geomspace(1, 30, 10_010)[:, None]
+    path = tmp_path / "F.npz"
+    if form == "sparse":
+        sparse.save_npz(path, sparse.csr_array(matrix))
+    else:
+        np.savez(path, matrix)
+    rows = File(matrix=path).unseen_rows((used, 3))
+    assert rows.shape == (left, 3)
+    np.testing.assert_allclose(rows, matrix[used : used + left] * np.sqrt(used / np.sum(matrix[:used] ** 2)))

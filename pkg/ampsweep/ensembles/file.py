@@ -22,6 +22,8 @@ from ampsweep.spectra.gram import Gram
 
 # The spectrum is computed at this many numbers of rows up to N, and at a third as many for each doubling.
 _RUNGS = 24
+# Generalisation errors are averaged over at most this many of the rows that a run leaves out.
+_MOST_UNSEEN = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class File(Ensemble, name="file"):
     """The first M rows of your own matrix, scaled so that tr(FᵀF) = M."""
 
     matrix: Path = key("a .npy, .npz, .mat or CSV file with a row for each measurement")
+
+    isotropic_rows = False
 
     # Factors and theory are cached by ensemble, and a file that has changed is another ensemble.
     def __eq__(self, other: object) -> bool:
@@ -63,6 +67,11 @@ class File(Ensemble, name="file"):
     def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
         return Dense(_head(self, spec.shape[0]))
 
+    def unseen_rows(self, shape: tuple[int, int]) -> Array:
+        """The rows after the first M, scaled by the same factor as those. There may be none."""
+        used = shape[0]
+        return _scaled(self, used, slice(used, used + _MOST_UNSEEN))
+
     def cost(self, spec: MatrixSpec, products: float) -> Cost:
         return dense_cost(spec.shape, np.dtype(float), products + 10) + Cost(0, 8 * _entries(self).size)
 
@@ -96,15 +105,22 @@ def _entries(file: File) -> Any:
     return read_matrix(file.matrix)
 
 
-def _head(file: File, rows: int) -> Array:
-    head = _entries(file)[:rows]
-    head = head.toarray() if sparse.issparse(head) else head
-    largest = np.abs(head).max()
+def _rows(file: File, which: slice) -> Array:
+    rows = _entries(file)[which]
+    return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def _scaled(file: File, used: int, which: slice) -> Array:
+    """Some rows, times the factor that gives the first `used` rows a mean squared length of 1."""
+    head = _rows(file, slice(used))
+    largest = np.abs(head).max()  # Dividing by it first keeps the squares from overflow and underflow.
     if not largest:
-        raise StudyError(f"{file.matrix}: its first {rows} rows are all zero")
-    head = head / largest  # So that no square overflows or underflows.
-    head *= math.sqrt(rows) / np.linalg.norm(head)
-    return head
+        raise StudyError(f"{file.matrix}: its first {used} rows are all zero")
+    return _rows(file, which) / largest * (math.sqrt(used) / np.linalg.norm(head / largest))
+
+
+def _head(file: File, rows: int) -> Array:
+    return _scaled(file, rows, slice(rows))
 
 
 @lru_cache(maxsize=1)
