@@ -25,7 +25,7 @@ def test_answers_are_those_of_one_orthogonal_matrix(n, dtype, questions):
             x = {"forward": rng.standard_normal(n), "again": x, "zero": np.zeros(n)}[question]
             y = lazy.forward(x)
         pairs.append((x, y))
-    matrix, tolerance = lazy.forward_block(np.eye(n)).T, 100 * np.finfo(dtype).eps
+    matrix, tolerance = lazy.forward(np.eye(n)).T, 100 * np.finfo(dtype).eps
     assert matrix.dtype == dtype
     np.testing.assert_allclose(matrix @ matrix.T, np.eye(n), atol=tolerance)
     for x, y in pairs:
@@ -59,7 +59,7 @@ def test_adaptive_questions_have_the_law_of_the_dense_matrix(products):
             y = matrix.forward(x)
             x = np.tanh(matrix.adjoint(y * np.abs(y)))
             seen += [y[0], y[-1], x[0], x @ y]
-        full = matrix.forward_block(np.eye(5))
+        full = matrix.forward(np.eye(5))
         return [*seen, np.trace(full), full[-1, -1], np.linalg.det(full).round()]
 
     rng = np.random.default_rng(1)

@@ -21,7 +21,7 @@ SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(float)
 
 
 def whole(F):
-    return F.forward_block(np.eye(F.shape[1])).T.astype(float)
+    return F.forward(np.eye(F.shape[1])).T.astype(float)
 
 
 def assert_one_matrix(F, log):
@@ -185,13 +185,13 @@ def test_running_products_keep_their_relative_precision():
     for scale in [*0.6 ** np.arange(40), 1e-100, 0, 1, 1e60, 1]:
         x = scale * (base + 0.1 * rng.standard_normal(30))
         with np.errstate(over="ignore"):
-            found = product(x, 2.0, -scale, np.ones(20))
+            found = product(x, scale=2.0, add=np.ones(20), weight=-scale)
         assert np.linalg.norm(found - (2 * matrix @ x - scale)) <= 1e-4 * np.linalg.norm(matrix @ x)
 
 
 def test_running_products_take_a_sparse_matrix_and_refuse_a_short_answer():
     matrix, x = Dense(sparse.csr_array(np.eye(3, 4))), np.arange(4.0)
-    np.testing.assert_allclose(RunningProduct(matrix)(x, 1.0, 0.0, np.zeros(3)), x[:3])
+    np.testing.assert_allclose(RunningProduct(matrix)(x), x[:3])
     matrix.forward = lambda x: x[:2]
     with pytest.raises(ValueError, match="gave a product"):
-        RunningProduct(matrix)(x, 1.0, 0.0, np.zeros(3))
+        RunningProduct(matrix)(x)

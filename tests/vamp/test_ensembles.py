@@ -21,7 +21,7 @@ DOUBLE = np.dtype(float)
 
 
 def full(operator):
-    return operator.forward_block(np.eye(operator.shape[1])).T
+    return operator.forward(np.eye(operator.shape[1])).T
 
 
 def test_the_transforms_are_the_textbook_ones():
@@ -44,7 +44,7 @@ def test_hadamard_blocks_spread_every_entry_over_all_of_them():
 def test_any_shape_has_the_promised_singular_values(ensemble, m, n, dense):
     operator = ensemble.draw(np.random.default_rng(0), MatrixSpec((m, n), DOUBLE, dense))
     matrix = full(operator)
-    np.testing.assert_allclose(operator.adjoint_block(np.eye(m)), matrix, atol=1e-12)
+    np.testing.assert_allclose(operator.adjoint(np.eye(m)), matrix, atol=1e-12)
     expected = np.geomspace(getattr(ensemble, "kappa", 1), 1, min(m, n))
     np.testing.assert_allclose(linalg.svdvals(matrix), expected * np.sqrt(m) / linalg.norm(expected))
 

@@ -35,6 +35,8 @@ class MatrixSpec:
 class Ensemble(Component, ABC, package="ampsweep.ensembles"):
     # Independent entries of mean zero: the matrices for which GAMP's state evolution holds.
     iid: ClassVar[bool] = False
+    # Whether a new row has the covariance I/N. If not, the generalisation errors need `unseen_rows`.
+    isotropic_rows: ClassVar[bool] = True
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator: ...
@@ -45,6 +47,13 @@ class Ensemble(Component, ABC, package="ampsweep.ensembles"):
 
     def check(self, shape: tuple[int, int]) -> None:
         """Raise `StudyError` if there is no matrix of this shape."""
+
+    def unseen_rows(self, shape: tuple[int, int]) -> Array:
+        """Rows that a student who is trained on a matrix of this shape has not seen, on the same scale.
+
+        The generalisation errors are measured on them where `isotropic_rows` is false. There may be none.
+        """
+        return np.empty((0, shape[1]))
 
     @property
     def columns(self) -> int | None:
@@ -62,7 +71,8 @@ class Ensemble(Component, ABC, package="ampsweep.ensembles"):
     def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
         """The matrix in the form that VAMP needs. By default it is drawn in full and decomposed."""
         matrix = self.draw(rng, replace(spec, dtype=np.dtype(float), dense=True))
-        return factor(np.asarray(matrix.toarray(), float))
+        entries = matrix.toarray()
+        return factor(np.asarray(entries, np.result_type(entries, float)))
 
     def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
         """Of `factored`, and of `products` products with each of its factors."""

@@ -1,7 +1,7 @@
-"""The two halves of a product that is taken on the change in a vector.
+"""The two halves of a running product: `begin` forms the change in x, and `finish` adds up its product.
 
-`sums` holds the product so far, in double precision. Its last two entries are the largest size of x in that
-total, and the scale on which changes are multiplied.
+`sums` holds the product so far in double precision, followed by two numbers: the largest 1-norm of any x
+in that total, and the unit in which changes are measured, which keeps them in single precision's range.
 """
 
 import numpy as np
@@ -9,19 +9,22 @@ import numpy as np
 from ampsweep.numerics.jit import Array, kernel
 
 
-def no_sums(length: int) -> Array:
-    sums = np.zeros(length + 2)
-    sums[-1] = 1
+def no_sums(vectors: tuple[int, ...], length: int) -> Array:
+    """`sums` before the first product. `vectors` is () for one vector and (K,) for K of them."""
+    sums = np.zeros((*vectors, length + 2))
+    sums[..., -1] = 1
     return sums
 
 
 @kernel
 def begin(x: Array, last: Array, sums: Array, change: Array) -> None:
-    """Write the vector that is to be multiplied."""
+    """Write the vector that is to be multiplied into `change`, and copy x into `last`."""
     size, shrink = 0.0, 1 / sums[-1]
     for i in range(len(change)):
         change[i] = (x[i] - last[i]) * shrink
         size += abs(x[i])
+    for i in range(len(change)):
+        last[i] = x[i]
     if size > sums[-2]:
         sums[-2] = size
     if size < 0.01 * sums[-2] or size > 1e20 * sums[-1]:
@@ -33,9 +36,11 @@ def begin(x: Array, last: Array, sums: Array, change: Array) -> None:
 
 
 @kernel
-def finish(sums: Array, product: Array, gain: float, weight: float, other: Array, out: Array) -> None:
-    """Add the change's `product`, and write gain · total + weight · other."""
+def finish(sums: Array, product: Array, scale: float, weight: float, add: Array, out: Array) -> None:
+    """Add the change's `product` to the total, and write scale · total + weight · add into `out`."""
+    if len(product) != len(out):
+        raise ValueError("the matrix gave a product whose length does not match its shape")
     unit = sums[-1]
     for i in range(len(out)):
         sums[i] += unit * product[i]
-        out[i] = gain * sums[i] + weight * other[i]
+        out[i] = scale * sums[i] + weight * add[i]

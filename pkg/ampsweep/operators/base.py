@@ -1,57 +1,102 @@
-"""What an algorithm may ask of a matrix."""
+"""What an algorithm may ask of a matrix: products with it and with its adjoint."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import numpy as np
 
 from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array
 
-# x, last and sums for `increments.begin`, then gain, weight, other and out for `increments.finish`.
+# The arguments of one running product: x, last, sums, scale, weight, add and out. See `numerics.increments`.
 Increment = tuple[Array, Array, Array, float, float, Array, Array]
 
 
 class Operator(ABC):
-    """An M × N matrix F. Products take a vector and return a new one of `dtype`.
+    """An M × N matrix F that is known through its products.
 
-    A matrix-free sampler draws F as it is asked, and its answers are those of one fixed matrix.
+    `forward` and `adjoint` take one vector, or K vectors as the rows of an array, and return a new array
+    in the same layout. The vectors may be real or complex. An operator may draw its random entries only
+    when a product needs them, but all its products are those of one fixed matrix.
+
+    A subclass sets `shape`, and `dtype` unless that is float64. It writes `forward` and `adjoint` for one
+    vector, which is real if `dtype` is. This class checks the length of the input, loops over rows, and
+    multiplies real and imaginary parts separately. A subclass that is declared with `batched=True` gets
+    all K rows in one call.
+
+    Examples
+    --------
+    >>> class Differences(Operator):
+    ...     shape = (2, 3)
+    ...     def forward(self, x):
+    ...         return np.diff(x)
+    ...     def adjoint(self, y):
+    ...         return -np.diff(y, prepend=0, append=0)
+    >>> Differences().forward([[1, 2, 4], [0, 1j, 1]])
+    array([[1.+0.j, 2.+0.j],
+           [0.+1.j, 1.-1.j]])
     """
 
     shape: tuple[int, int]
-    dtype: np.dtype
+    dtype: np.dtype = np.dtype(float)
+
+    def __init_subclass__(cls, batched: bool = False, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for transposed, name in enumerate(("forward", "adjoint")):
+            product = getattr(cls, name)
+            if product is not getattr(Operator, name) and not hasattr(product, "takes_any_vectors"):
+                setattr(cls, name, _for_any_vectors(product, transposed, batched))
+                # A parent's own versions of these would bypass the new product.
+                for shortcut in {"advance", "toarray"} - vars(cls).keys():
+                    setattr(cls, shortcut, getattr(Operator, shortcut))
 
     @abstractmethod
     def forward(self, x: Array) -> Array:
-        """F x."""
+        """F x, for x of shape (N,) or (K, N). The result has the shape (M,) or (K, M)."""
 
     @abstractmethod
     def adjoint(self, y: Array) -> Array:
-        """Fᵀ y."""
-
-    def advance(self, transposed: int, increment: Increment) -> None:
-        """One step of a `RunningProduct`. A matrix with its own kernel can do it in one call."""
-        x, last, sums, gain, weight, other, out = increment
-        change = np.empty(len(x), self.dtype)
-        begin(x, last, sums, change)
-        answer = self.adjoint(change) if transposed else self.forward(change)
-        if answer.shape != out.shape:
-            raise ValueError(f"a matrix of shape {self.shape} gave a product of shape {answer.shape}")
-        finish(sums, answer, gain, weight, other, out)
+        """Fᴴ y with the conjugate transpose Fᴴ, for y of shape (M,) or (K, M)."""
 
     def toarray(self) -> Array:
-        return self.adjoint_block(np.eye(self.shape[0]))
+        """The whole matrix."""
+        return self.adjoint(np.eye(self.shape[0])).conj()
 
-    def operand(self, x: Array, transposed: int) -> Array:
-        """x as a kernel takes it. Kernels check no bounds, so its length is checked here."""
-        x = np.ascontiguousarray(x, self.dtype)
-        if x.shape != (self.shape[1 - transposed],):
-            raise ValueError(f"a vector of shape {x.shape} does not fit a matrix of shape {self.shape}")
-        return x
+    def advance(self, transposed: int, increment: Increment) -> None:
+        """One call of a `RunningProduct` on one real vector. A subclass may fuse it into one kernel."""
+        x, last, sums, scale, weight, add, out = increment
+        change = np.empty(len(x), self.dtype)
+        begin(x, last, sums, change)
+        finish(sums, self.adjoint(change) if transposed else self.forward(change), scale, weight, add, out)
 
     def forward_block(self, xs: Array) -> Array:
-        """F applied to each row of the K × N array `xs`, as a K × M array."""
-        return np.stack([self.forward(x) for x in xs])
+        return self.forward(xs)
 
     def adjoint_block(self, ys: Array) -> Array:
-        """Fᵀ applied to each row of the K × M array `ys`, as a K × N array."""
-        return np.stack([self.adjoint(y) for y in ys])
+        return self.adjoint(ys)
+
+
+def _for_any_vectors(product: Callable[..., Array], transposed: int, batched: bool) -> Callable[..., Array]:
+    """Extend a subclass's product to rows and to complex vectors. Kernels rely on its check of the length."""
+
+    @wraps(product)
+    def extended(self: Operator, x: Array) -> Array:
+        x, length = np.asarray(x), self.shape[1 - transposed]
+        if x.shape != (length,) and x.shape[1:] != (length,):
+            raise ValueError(
+                f"an array of shape {x.shape} does not fit a matrix of shape {self.shape}: "
+                f"`{product.__name__}` takes the shape ({length},) or (K, {length})"
+            )
+        if x.dtype.kind == "c" and np.dtype(self.dtype).kind != "c":
+            real, imaginary = np.split(extended(self, np.vstack([x.real, x.imag])), 2)
+            return (real + 1j * imaginary).reshape(*x.shape[:-1], self.shape[transposed])
+        if x.ndim == 1 or (batched and len(x)):
+            return product(self, x)
+        # Each answer is copied at once, in case the subclass reuses its buffer.
+        answers = [np.array(product(self, row)) for row in x]
+        return np.stack(answers) if answers else np.empty((0, self.shape[transposed]), self.dtype)
+
+    extended.takes_any_vectors = True  # type: ignore[attr-defined]
+    return extended

@@ -19,7 +19,10 @@ def random_bits(rng: np.random.Generator, shape: tuple[int, int]) -> Bytes:
 
 
 class SignMatrix(Operator):
-    """Entries ±`scale`. The transpose is kept too, so that both products read along rows."""
+    """A matrix with the entries ±`scale`, stored as one bit each in the layout that `lookup` describes.
+
+    The transpose is stored too, so that both products read memory in order.
+    """
 
     def __init__(self, packed: Bytes, shape: tuple[int, int], dtype: np.dtype, scale: float) -> None:
         self.shape, self.dtype, self._scale = shape, np.dtype(dtype), scale
@@ -33,7 +36,9 @@ class SignMatrix(Operator):
         return self._product(1, y)
 
     def _product(self, side: int, x: Array) -> Array:
-        return self._sum(self._packed[side], self.operand(x, side), self._scale, self.shape[side])
+        return self._sum(
+            self._packed[side], np.ascontiguousarray(x, self.dtype), self._scale, self.shape[side]
+        )
 
 
 def sign_matrix_cost(shape: tuple[int, int], dtype: np.dtype, products: float) -> Cost:

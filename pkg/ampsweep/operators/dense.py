@@ -1,6 +1,7 @@
 """A matrix that is held in full."""
 
 import numpy as np
+from scipy import sparse
 
 from ampsweep.core.protocol import Cost
 from ampsweep.numerics.increments import begin, finish
@@ -11,18 +12,27 @@ from ampsweep.operators.base import Increment, Operator
 _SMALL_BYTES = 350_000
 
 
-class Dense(Operator):
+class Dense(Operator, batched=True):
+    """A real or complex matrix that is stored as a NumPy array or a SciPy sparse matrix.
+
+    Products are taken in the matrix's own precision, or in double precision if it holds integers.
+    """
+
     def __init__(self, matrix: Array) -> None:
+        if matrix.dtype.kind not in "fc":
+            matrix = matrix.astype(float)
         self.matrix, self.dtype = matrix, matrix.dtype
         self.shape = matrix.shape[0], matrix.shape[1]
-        # What the kernel takes. A plugin may bring a sparse matrix.
+        # Whether the kernel can take it: it must be a real array in one piece of memory.
         self._plain = type(matrix) is np.ndarray and matrix.flags.forc and matrix.dtype.char in "fd"
 
     def forward(self, x: Array) -> Array:
-        return self.matrix @ np.asarray(x, self.dtype)
+        x = np.asarray(x, self.dtype)
+        return self.matrix @ x if x.ndim == 1 else x @ self.matrix.T
 
     def adjoint(self, y: Array) -> Array:
-        return np.asarray(y, self.dtype) @ self.matrix
+        y = np.asarray(y, self.dtype)
+        return (y.conj() @ self.matrix).conj() if self.dtype.kind == "c" else y @ self.matrix
 
     def advance(self, transposed: int, increment: Increment) -> None:
         if self._plain:
@@ -30,17 +40,17 @@ class Dense(Operator):
         super().advance(transposed, increment)
 
     def toarray(self) -> Array:
-        return self.matrix
+        return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
 
 
 @kernel
 def _advance(
     matrix: Array, transposed: int,
-    x: Array, last: Array, sums: Array, gain: float, weight: float, other: Array, out: Array,
+    x: Array, last: Array, sums: Array, scale: float, weight: float, add: Array, out: Array,
 ) -> None:  # fmt: skip
     change = np.empty(len(x), matrix.dtype)
     begin(x, last, sums, change)
-    finish(sums, change @ matrix if transposed else matrix @ change, gain, weight, other, out)
+    finish(sums, change @ matrix if transposed else matrix @ change, scale, weight, add, out)
 
 
 def is_small(shape: tuple[int, int], dtype: np.dtype) -> bool:

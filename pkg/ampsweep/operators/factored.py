@@ -26,7 +26,7 @@ class Ridge(NamedTuple):
     inverse: float
 
 
-class Core(Operator):
+class Core(Operator, batched=True):
     """The invertible square C, with `main` on its diagonal and, if given, `below` under it."""
 
     def __init__(self, main: Array, below: Array | None = None) -> None:
@@ -41,13 +41,13 @@ class Core(Operator):
     def forward(self, x: Array) -> Array:
         y = self.main * x
         if self.below is not None:
-            y[1:] += self.below * x[:-1]
+            y[..., 1:] += self.below * x[..., :-1]
         return y
 
     def adjoint(self, y: Array) -> Array:
         x = self.main * y
         if self.below is not None:
-            x[:-1] += self.below * y[1:]
+            x[..., :-1] += self.below * y[..., 1:]
         return x
 
     def solve(self, ridge: float, residual: Array) -> Ridge:
@@ -62,7 +62,7 @@ class Core(Operator):
         return Ridge(self._gram.apply(resolvent, residual), freedom, inverse)
 
 
-class Factored(Operator):
+class Factored(Operator, batched=True):
     """`left` is Uᵀ and `right` is Vᵀ. Both have orthonormal rows, as many as F has non-zero singular values.
 
     `whole` is F itself, where it is at hand: its products are quicker, and keep a tie exact.
@@ -70,7 +70,8 @@ class Factored(Operator):
 
     def __init__(self, left: Operator, core: Core, right: Operator, whole: Operator | None = None) -> None:
         self.left, self.core, self.right, self.whole = left, core, right, whole
-        self.shape, self.dtype = (left.shape[1], right.shape[1]), np.dtype(float)
+        self.shape = left.shape[1], right.shape[1]
+        self.dtype = np.result_type(left.dtype, right.dtype, float)
 
     def forward(self, x: Array) -> Array:
         y = (
@@ -78,7 +79,7 @@ class Factored(Operator):
             if self.whole
             else self.left.adjoint(self.core.forward(self.right.forward(x)))
         )
-        return np.asarray(y, float)
+        return np.asarray(y, self.dtype)
 
     def adjoint(self, y: Array) -> Array:
         x = (
@@ -86,10 +87,10 @@ class Factored(Operator):
             if self.whole
             else self.right.adjoint(self.core.adjoint(self.left.forward(y)))
         )
-        return np.asarray(x, float)
+        return np.asarray(x, self.dtype)
 
 
-class Leading(Operator):
+class Leading(Operator, batched=True):
     """The first `count` rows of the n × n matrix `rotation`, or of the identity."""
 
     def __init__(self, count: int, n: int, rotation: Operator | None = None) -> None:
@@ -97,11 +98,11 @@ class Leading(Operator):
         self.dtype = rotation.dtype if rotation else np.dtype(float)
 
     def forward(self, x: Array) -> Array:
-        return (self.rotation.forward(x) if self.rotation else np.array(x, float))[: self.shape[0]]
+        return (self.rotation.forward(x) if self.rotation else np.array(x, float))[..., : self.shape[0]]
 
     def adjoint(self, y: Array) -> Array:
-        padded = np.zeros(self.shape[1], self.dtype)
-        padded[: len(y)] = y
+        padded = np.zeros((*y.shape[:-1], self.shape[1]), self.dtype)
+        padded[..., : self.shape[0]] = y
         return self.rotation.adjoint(padded) if self.rotation else padded
 
 
@@ -112,6 +113,8 @@ def factor(matrix: Array, dtype: DTypeLike = float) -> Factored:
     except linalg.LinAlgError:  # The quick driver fails on rare matrices that the older one handles.
         u, values, vt = linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
     rank = len(nonzero(values, matrix.shape))
+    if np.iscomplexobj(matrix):
+        u, dtype = u.conj(), np.result_type(dtype, np.complex64)
     left, right = Dense(np.ascontiguousarray(u.T[:rank])), Dense(np.ascontiguousarray(vt[:rank], dtype))
     return Factored(left, Core(values[:rank]), right, Dense(matrix))
 

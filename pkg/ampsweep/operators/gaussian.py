@@ -43,10 +43,10 @@ class LazyGaussian(Operator):
             self._allocate(min(self._most + 1, max(64, min(128 + shape[1] // 32, 512, fitting))))
 
     def forward(self, x: Array) -> Array:
-        return self._product(self.operand(x, 0), 0)
+        return self._product(np.ascontiguousarray(x, self.dtype), 0)
 
     def adjoint(self, y: Array) -> Array:
-        return self._product(self.operand(y, 1), 1)
+        return self._product(np.ascontiguousarray(y, self.dtype), 1)
 
     def advance(self, transposed: int, increment: Increment) -> None:
         if 0 in self._ready and (dense := self._prepare()):

@@ -12,6 +12,8 @@ from ampsweep.operators.reflectors import Reflectors
 
 # Directions are drawn in single precision, which is several times faster, and then taken as exact.
 _DRAWN = np.float32
+# From about this many vectors on, LAPACK applies the reflections faster than a loop over the vectors does.
+_MANY = 16
 
 
 def haar(
@@ -51,7 +53,7 @@ def _sampler_cost(n: int, dtype: DTypeLike, products: float, whole: bool) -> Cos
     return Cost(drawing + 4e-6 * products + read * size / speed, 1.25 * held * size)
 
 
-class LazyHaar(Operator):
+class LazyHaar(Operator, batched=True):
     """O = L diag(signs, O') Rᵀ, where the Haar matrix O' is all that no product has needed yet.
 
     A product turns what it asks of O' onto one axis, by one more reflection in R. The image of that axis is
@@ -71,13 +73,6 @@ class LazyHaar(Operator):
     def adjoint(self, y: Array) -> Array:
         return self._product(self._left, self._right, y)
 
-    def forward_block(self, xs: Array) -> Array:
-        if self._known + len(xs) < self.shape[0]:
-            return super().forward_block(xs)
-        self.complete()
-        turned = self._right.many(np.asarray(xs, self.dtype), adjoint=True)
-        return self._left.many(turned * self._signs, adjoint=False)
-
     def complete(self) -> None:
         """Draw all of O'. It needs no more reflections in R (Stewart, SIAM J. Numer. Anal. 17, 403)."""
         n = self.shape[0]
@@ -88,7 +83,15 @@ class LazyHaar(Operator):
             self._known += count
 
     def _product(self, source: Reflectors, target: Reflectors, x: Array) -> Array:
-        x, rest = self.operand(np.array(x, self.dtype), 0), self.shape[0] - self._known
+        rest = self.shape[0] - self._known
+        if x.ndim == 2:
+            # LAPACK's blocked product pays for many vectors, and needs the whole matrix.
+            if len(x) < (rest or _MANY):
+                return np.stack([self._product(source, target, row) for row in x])
+            self.complete()
+            turned = source.many(np.asarray(x, self.dtype), adjoint=True)
+            return target.many(turned * self._signs, adjoint=False)
+        x = np.array(x, self.dtype)
         if len(self._normals) < rest:
             self._normals = normal(self._rng, max(rest, BATCH), _DRAWN)
         source.exchange(target, self._signs, x, self._normals[:rest])

@@ -2,47 +2,102 @@
 
 import numpy as np
 
-from ampsweep.numerics.increments import no_sums
+from ampsweep.numerics.increments import begin, finish, no_sums
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 
+_REAL, _COMPLEX = np.dtype(float), np.dtype(complex)
+
 
 class RunningProduct:
-    """Multiplies the change in a vector, and adds the results up in double precision.
+    """The product of a matrix with the successive iterates of one variable.
 
-    A single-precision matrix then loses nothing near convergence. The changes of Bayes-optimal AMP are also
-    almost orthogonal, which spares a matrix-free sampler most of its re-orthogonalisation.
+    It computes F xₜ = F xₜ₋₁ + F (xₜ − xₜ₋₁) and keeps the total in double precision, so a single-precision
+    matrix loses no accuracy as the iterates converge. The changes of Bayes-optimal AMP are also almost
+    orthogonal, which spares a matrix-free sampler most of its re-orthogonalisation. Earlier calls affect
+    only the rounding of a result.
+
+    Parameters
+    ----------
+    matrix
+        The matrix F.
+    adjoint
+        Whether to multiply by the conjugate transpose of F instead.
+
+    Examples
+    --------
+    GAMP's ω = F a − V g is ``forward(a, add=g, weight=-V)``, where ``forward = RunningProduct(F)``.
     """
 
-    def __init__(self, matrix: Operator, *, adjoint: bool = False) -> None:
-        self._rows, columns = matrix.shape[::-1] if adjoint else matrix.shape
-        self._advance, self._transposed = matrix.advance, int(adjoint)
-        self._last: Array = np.zeros(columns)
-        self._sums = no_sums(self._rows)
+    def __init__(self, matrix: Operator, adjoint: bool = False) -> None:
+        self._rows, self._columns = matrix.shape[::-1] if adjoint else matrix.shape
+        self._matrix, self._advance, self._transposed = matrix, matrix.advance, int(adjoint)
+        self._least = np.result_type(matrix.dtype, _REAL)
+        self._restart((self._columns,), self._least)
 
-    def __call__(self, x: Array, gain: float, weight: float, other: Array) -> Array:
-        """gain · F x + weight · other, as every AMP field is. x must not be changed afterwards."""
-        if len(x) != len(self._last) or len(other) != self._rows:  # Kernels check no bounds.
-            raise ValueError(f"vectors of {len(x)} and {len(other)} entries do not fit the matrix")
-        out = np.empty(self._rows)
-        self._advance(self._transposed, (x, self._last, self._sums, gain, weight, other, out))
-        self._last = x
+    def __call__(self, x: Array, scale: float = 1.0, weight: float = 1.0, add: Array | None = None) -> Array:
+        """scale · F x + weight · add, in double precision.
+
+        `x` is one vector, or K vectors as the rows of an array, real or complex. `add` has the shape of
+        the result, and `scale` and `weight` are real numbers.
+        """
+        if add is None:
+            add = self._zeros
+        if x.shape == self._vector and add.shape == self._zeros.shape and x.dtype is add.dtype is _REAL:
+            out = np.empty(self._rows)
+            self._advance(self._transposed, (x, self._last, self._sums, scale, weight, add, out))
+            return out
+        return self._of_any_vectors(x, scale, weight, None if add is self._zeros else add)
+
+    def _of_any_vectors(self, x: Array, scale: float, weight: float, add: Array | None) -> Array:
+        shape = (*x.shape[:-1], self._rows)
+        if x.ndim > 2 or x.shape[-1:] != (self._columns,) or (add is not None and add.shape != shape):
+            terms = f"x of shape {x.shape}" + ("" if add is None else f" and add of shape {add.shape}")
+            raise ValueError(f"{terms} do not fit a product of {self._columns} entries to {self._rows}")
+        dtype = _COMPLEX if np.iscomplexobj(x) or np.iscomplexobj(add) else self._least
+        if (shape, dtype) != (self._zeros.shape, self._dtype):
+            self._restart(x.shape, dtype)
+        x = np.ascontiguousarray(x, dtype)
+        add = np.ascontiguousarray(self._zeros if add is None else add, dtype)
+        changes = np.empty(x.shape, np.result_type(self._matrix.dtype, "F" if dtype == _COMPLEX else "f"))
+        last, sums, out = _real_rows(self._last), _real_rows(self._sums), np.empty(shape, dtype)
+        for row in zip(_real_rows(x), last, sums, _real_rows(changes), strict=True):
+            begin(*row)
+        answers = self._matrix.adjoint(changes) if self._transposed else self._matrix.forward(changes)
+        if dtype == _COMPLEX:
+            answers = np.ascontiguousarray(answers, dtype)
+        for total, answer, term, result in zip(sums, *map(_real_rows, (answers, add, out)), strict=True):
+            finish(total, answer, scale, weight, term, result)
         return out
 
+    def _restart(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        """Forget the earlier iterates, and expect arrays of this shape and type."""
+        self._last: Array = np.zeros(shape, dtype)
+        self._sums = no_sums(shape[:-1], self._rows * (2 if dtype == _COMPLEX else 1))
+        self._zeros, self._dtype = np.zeros((*shape[:-1], self._rows)), dtype
+        # The shape that takes the quick path of one real vector, if any does.
+        self._vector = shape if len(shape) == 1 and dtype == _REAL else None
 
-class Running(Operator):
-    """A single-precision matrix, for an iteration whose steps shrink far below its rounding."""
+
+def _real_rows(x: Array) -> Array:
+    """A two-dimensional view, in which a complex entry is two real ones."""
+    rows = x if x.ndim == 2 else x[None]
+    return rows.view(rows.real.dtype) if rows.dtype.kind == "c" else rows
+
+
+class Running(Operator, batched=True):
+    """A single-precision matrix whose two products are `RunningProduct`s.
+
+    It serves an iteration whose steps shrink far below the rounding of single precision.
+    """
 
     def __init__(self, matrix: Operator) -> None:
-        self.shape, self.dtype, self._matrix = matrix.shape, np.dtype(float), matrix
+        self.shape, self.dtype, self._matrix = matrix.shape, np.result_type(matrix.dtype, float), matrix
         self._forward, self._adjoint = RunningProduct(matrix), RunningProduct(matrix, adjoint=True)
-        self._zeros = np.zeros(max(self.shape))
 
     def forward(self, x: Array) -> Array:
-        return self._forward(np.array(x, float), 1.0, 0.0, self._zeros[: self.shape[0]])
+        # As many vectors as columns ask for the whole matrix. They are no iterates, and too large to keep.
+        return self._matrix.forward(x) if x.size >= self.shape[1] ** 2 > 1 else self._forward(x)
 
     def adjoint(self, y: Array) -> Array:
-        return self._adjoint(np.array(y, float), 1.0, 0.0, self._zeros[: self.shape[1]])
-
-    def forward_block(self, xs: Array) -> Array:
-        return self._matrix.forward_block(xs)
+        return self._adjoint(y)

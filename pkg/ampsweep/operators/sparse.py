@@ -10,7 +10,7 @@ from ampsweep.operators.base import Operator
 from ampsweep.operators.bits import SignMatrix, random_bits
 
 
-class ScatteredSigns(Operator):
+class ScatteredSigns(Operator, batched=True):
     """Entries ±`scale` with probability `density`, held as a list of the non-zeros."""
 
     def __init__(
@@ -29,10 +29,10 @@ class ScatteredSigns(Operator):
         self._transpose = self._matrix.T
 
     def forward(self, x: Array) -> Array:
-        return self._matrix @ np.asarray(x, float)
+        return np.ascontiguousarray((self._matrix @ np.asarray(x, float).T).T)
 
     def adjoint(self, y: Array) -> Array:
-        return self._transpose @ np.asarray(y, float)
+        return np.ascontiguousarray((self._transpose @ np.asarray(y, float).T).T)
 
 
 class PackedSigns(Operator):

@@ -32,7 +32,7 @@ def subsampled(transform: Operator, count: int, rng: np.random.Generator) -> Ope
     return _Product(rows, transform)
 
 
-class SignedDct(Operator):
+class SignedDct(Operator, batched=True):
     """The orthonormal DCT-II of a vector whose entries are given random signs."""
 
     def __init__(self, n: int, rng: np.random.Generator, dtype: DTypeLike = float) -> None:
@@ -67,10 +67,12 @@ class SignedHadamard(Operator):
         return self.signs * (_blocks(self.shuffle.adjoint(x)) if self.shuffle else x)
 
 
-class _Product(Operator):
+class _Product(Operator, batched=True):
+    """The matrix product of `left` and `right`."""
+
     def __init__(self, left: Operator, right: Operator) -> None:
         self.left, self.right = left, right
-        self.shape, self.dtype = (left.shape[0], right.shape[1]), right.dtype
+        self.shape, self.dtype = (left.shape[0], right.shape[1]), np.result_type(left.dtype, right.dtype)
 
     def forward(self, x: Array) -> Array:
         return self.left.forward(self.right.forward(x))
@@ -93,12 +95,12 @@ class _Selection(Operator):
 
     def forward(self, x: Array) -> Array:
         y = np.empty(self.shape[0], self.dtype)
-        _gather(self.operand(x, 0), self.kept, self.signs, y)
+        _gather(np.ascontiguousarray(x, self.dtype), self.kept, self.signs, y)
         return y
 
     def adjoint(self, y: Array) -> Array:
         x = np.zeros(self.shape[1], self.dtype)
-        _scatter(self.operand(y, 1), self.kept, self.signs, x)
+        _scatter(np.ascontiguousarray(y, self.dtype), self.kept, self.signs, x)
         return x
 
 
