@@ -1,6 +1,6 @@
 """Turns a study's keys into a `Study`: spelling, options, types and axes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,27 @@ from ampsweep.schema.values import each, expand, validated
 
 
 def resolve(raw: Mapping[str, Any], *, theory_only: bool = False, strict: bool = True) -> Study:
-    """The study that `raw` describes. Unless `strict`, keys that nothing takes are let through."""
-    given = _respelled(raw)
+    """Check a study's keys, and build the `Study` that they describe.
+
+    Parameters
+    ----------
+    raw
+        The keys as the user wrote them, in any letter case.
+    theory_only
+        Let `N` and the model's own control be left out, and skip the checks that only simulation needs.
+    strict
+        Refuse a key that no component of the study takes.
+
+    Raises
+    ------
+    StudyError
+        If the study is invalid. The message names the key as the user or the manual spells it.
+    """
+    typed = _typed_names(raw)
+    given = {name: raw[typed[name]] for name in typed}
     options = _options({name: given.pop(name) for name in Options.model_fields if name in given})
     plugins.load(options.plugins)
-    given = {name: expand(name, value) for name, value in given.items()}
+    given = {name: expand(typed[name], value) for name, value in given.items()}
     models = tuple(dict.fromkeys(Model.named(name, "model") for name in each(given.get("model", "glm"))))
     if len({model.control for model in models}) > 1:
         raise StudyError("`model`: these models have different controls, so give each its own study")
@@ -33,16 +49,21 @@ def resolve(raw: Mapping[str, Any], *, theory_only: bool = False, strict: bool =
     if spelling(given.get(control)) == "auto":
         del given[control]
         optional |= {control, "n"}
-    keys, defaults, absent = discover(given, frozenset({*optional, *map(str.upper, optional)}))
-
-    proper = {name.lower(): name for name in keys}
+    as_typed = {typed[name]: value for name, value in given.items()}
+    keys, defaults, absent = discover(as_typed, optional)
     if strict:
-        refuse_unused(given, keys)
-    control = proper[pick("control", control, [name for name in proper if name != "n"])]
+        refuse_unused(as_typed, keys)
+
+    control = _pick_name("control", options.control or control, keys)
+    if control == "N":
+        raise StudyError(
+            "`control` cannot be `N`: a threshold is found at each size, and extrapolated in `N`"
+        )
     if keys[control].type is not float and (control in absent or keys[control].type is not int):
         raise StudyError(
             f"`control`: `{control}` is not a real number, so no threshold can be sought along it"
         )
+    proper = {name.lower(): name for name in keys}
     values = {proper.get(name, name): value for name, value in given.items()}
     values |= {name: _convert(name, keys[name], values[name]) for name in keys.keys() & values.keys()}
 
@@ -56,16 +77,24 @@ def resolve(raw: Mapping[str, Any], *, theory_only: bool = False, strict: bool =
 
 
 def overridden(raw: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    return _respelled(raw) | _respelled(changes)
+    """`raw` with the keys of `changes` added or replaced, whatever their letter case."""
+    names, both = _typed_names(raw) | _typed_names(changes), {**raw, **changes}
+    return {name: both[name] for name in names.values()}
 
 
-def _respelled(raw: Mapping[str, Any]) -> dict[str, Any]:
-    given = {}
-    for name, value in raw.items():
-        if spelling(name) in given:
+def _typed_names(raw: Mapping[str, Any]) -> dict[str, str]:
+    """The name of each key as the user typed it, by its standard spelling."""
+    typed = {}
+    for name in raw:
+        if spelling(name) in typed:
             raise StudyError(f"`{name}` is given twice")
-        given[spelling(name)] = value
-    return given
+        typed[spelling(name)] = name
+    return typed
+
+
+def _pick_name(option: str, value: str, names: Collection[str]) -> str:
+    """The one of `names` that `value` spells, in any letter case."""
+    return next((name for name in names if name.lower() == spelling(value)), "") or pick(option, value, names)
 
 
 def _options(given: dict[str, Any]) -> Options:
@@ -84,8 +113,8 @@ def _options(given: dict[str, Any]) -> Options:
 def _with_known_observable(options: Options, models: tuple[type[Model], ...]) -> Options:
     if options.criterion is None:
         return options
-    scalars = {name.lower(): name for model in models for name, one in model.measured.items() if not one.axes}
-    observable = scalars[pick("criterion.observable", options.criterion.observable, scalars)]
+    scalars = {name for model in models for name, one in model.measured.items() if not one.axes}
+    observable = _pick_name("criterion.observable", options.criterion.observable, scalars)
     criterion = options.criterion.model_copy(update={"observable": observable})
     return options.model_copy(update={"criterion": criterion})
 

@@ -47,7 +47,7 @@ def expand(name: str, given: Any) -> Any:
     """A tuple for a list or a range, and otherwise the one value."""
     if isinstance(given, Mapping):
         given = validated(Range, given, name).values()
-        given = list(map(round, given)) if name == "n" else given
+        given = list(map(round, given)) if spelling(name) == "n" else given
     if hasattr(given, "__array__"):
         given = np.asarray(given).tolist()
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
