@@ -1,11 +1,10 @@
 """Which figures a study gets, and that nothing in them is cut off or covered."""
 
-import itertools
-
 import pytest
 
-from ampsweep.report import contents
-from ampsweep.report.sheet import compose
+from ampsweep.report import contents, style
+from ampsweep.report.sheet import Panel, Sheet, compose
+from support.figures import assert_tidy
 from support.showcase import results_of
 from support.toy import grid
 
@@ -20,16 +19,6 @@ def titles(sheet):
     return [panel.title for panel in sheet.panels]
 
 
-def assert_tidy(sheet):
-    figure = compose(sheet)
-    boxes = [ax.get_tightbbox() for ax in figure.axes]
-    assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
-    assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
-    assert all(ax.get_xlabel() and (ax.get_ylabel() or sheet.rows) for ax in figure.axes)
-    assert figure.get_figwidth() < 11
-    return figure
-
-
 def test_a_sweep_gets_every_threshold_figure_and_none_for_empty_or_equal_variables(swept):
     found = sheets(swept)
     assert list(found) == [
@@ -37,7 +26,8 @@ def test_a_sweep_gets_every_threshold_figure_and_none_for_empty_or_equal_variabl
     ]  # fmt: skip
     assert titles(found["phase_diagram"]) == [""]
     for sheet in found.values():
-        assert sum(ax.get_legend() is not None for ax in assert_tidy(sheet).axes) <= 1
+        figure = assert_tidy(sheet)
+        assert not any(ax.get_legend() for ax in figure.axes) and figure.get_figwidth() < 9
 
 
 def test_recorded_variables_get_their_figures(traced):
@@ -59,7 +49,7 @@ def test_forty_curves_have_forty_colours_and_a_short_legend():
     found = sheets(results)
     (ax,) = assert_tidy(found["mse"]).axes
     assert len({line.get_color() for line, *_ in ax.containers}) == len(ax.containers) == 40
-    assert sum("ρ" in text.get_text() for text in ax.get_legend().texts) == 8
+    assert sum("ρ" in text.get_text() for text in ax.figure.legends[0].texts) == 8
     assert (len(found["success"].panels), found["success"].omitted) == (12, 28)
 
 
@@ -93,3 +83,42 @@ def test_two_short_keys_share_a_panel_and_a_panel_without_values_is_left_out(swe
     results = results_of(family=["flat", "level"], alpha=[0.3, 0.8], N=100, seeds=2, traces=True)
     runs = results.runs.assign(echo=results.runs.echo.where(results.runs.family == "level"))
     assert titles(sheets(contents.Results(runs, results.theory, results.thresholds))["echo"]) == ["level"]
+
+
+def test_panels_whose_styles_clash_keep_their_own_legends_and_their_size():
+    def panel(names):
+        def draw(ax):
+            ax.set(xlabel="x", ylabel="y")
+            style.legend(ax, {name: style.sample(color=f"C{rank}") for rank, name in enumerate(names)})
+
+        return Panel("a title that is long enough to be wrapped onto a second line", draw)
+
+    names = [f"a long name for a curve, {rank}" for rank in range(13)]
+    figure = assert_tidy(Sheet("clash", "", [panel(names), panel(names[::-1])]))
+    assert [ax.get_legend().texts[0].get_text() for ax in figure.axes] == [names[0], names[-1]]
+    assert all(min(ax.bbox.size) / figure.dpi > 1.5 for ax in figure.axes)
+
+
+def test_panels_against_n_share_their_vertical_range(traced):
+    runs = traced.runs.assign(echo=traced.runs.echo * 1000**traced.runs.alpha)
+    runs.echo.attrs = traced.runs.echo.attrs
+    axes = assert_tidy(sheets(contents.Results(runs, traced.theory, traced.thresholds))["echo"]).axes
+    ((low, high),) = {ax.get_ylim() for ax in axes}
+    assert low < runs.echo.min() and runs.echo.max() < high
+
+
+@pytest.mark.parametrize(
+    ("keys", "label", "points"),
+    [
+        ({"floor": [0.001, 0.01, 0.02], "N": 100}, "floor", 3),
+        ({"N": [100, 200]}, "N", 2),
+        ({"N": 100}, "N", 1),
+    ],
+)
+def test_residuals_of_a_held_control_share_one_panel(keys, label, points):
+    results = results_of(alpha=0.5, smooth=True, seeds=3, **keys)
+    (ax,) = assert_tidy(sheets(results)["residuals"]).axes
+    ((line, _, _),) = ax.containers
+    miss = results.runs.mse.mean("seed") - results.theory.mse
+    assert ax.get_xlabel().startswith(label) and len(line.get_xdata()) == points
+    assert list(line.get_ydata()) == pytest.approx(list(miss.values.flat))

@@ -1,5 +1,9 @@
 """Each test reads the drawn numbers back from the axes."""
 
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
@@ -252,3 +256,35 @@ def test_a_word_that_two_keys_hold_keeps_both_entries():
     ax = Figure().add_subplot()
     ampsweep.plots.error_curves(runs, ax=ax)
     assert {"prior = gaussian", "ensemble = gaussian"} <= {text.get_text() for text in ax.get_legend().texts}
+
+
+USER = """
+import pickle, sys
+import matplotlib, matplotlib.units
+from matplotlib.figure import Figure
+
+results = pickle.loads(sys.stdin.buffer.read())
+matplotlib.rcParams.update({"font.size": 17, "pdf.fonttype": 3})
+figure = Figure(figsize=(5, 4))
+
+def state():
+    settings = dict(dict.items(matplotlib.rcParams))  # Reading the key "backend" would choose one.
+    registries = list(matplotlib.colormaps), list(matplotlib.units.registry)
+    return settings, registries, list(figure.get_size_inches()), figure.get_layout_engine()
+
+before = state()
+from ampsweep import plots
+from ampsweep.report.sheet import Panel, Sheet, render
+
+runs, theory, thresholds = results
+plots.error_curves(runs, theory, ax=figure.add_subplot(121))
+plots.phase_diagram(theory, thresholds, ax=figure.add_subplot(122))
+render(Sheet("one", "", [Panel("", lambda ax: plots.deviations(thresholds, ax=ax))]))
+assert state() == before and "matplotlib.pyplot" not in sys.modules
+assert figure.axes[0].xaxis.label.get_fontsize() == 17
+"""
+
+
+def test_importing_and_plotting_leave_the_users_matplotlib_as_it_was(swept):
+    results = pickle.dumps((swept.runs, swept.theory, swept.thresholds))
+    subprocess.run([sys.executable, "-c", USER], input=results, check=True)

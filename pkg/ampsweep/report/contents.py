@@ -9,7 +9,7 @@ import xarray as xr
 
 from ampsweep.core.protocol import ITERATION
 from ampsweep.report import plots
-from ampsweep.report.plots.curves import abscissa, alike, companions
+from ampsweep.report.plots.curves import abscissa, alike, companions, residual_key
 from ampsweep.report.plots.intervals import pairs
 from ampsweep.report.plots.phases import across, boundaries
 from ampsweep.report.series import (
@@ -108,12 +108,15 @@ def threshold_figures(results: Results) -> Iterator[Sheet]:
     runs, table = results.runs, results.thresholds
 
     def sheet(
-        name: str, caption: str, plot: Callable, wanted: xr.DataArray, *data: xr.Dataset
+        name: str, caption: str, plot: Callable, wanted: xr.DataArray, *data: xr.Dataset, x: str = ""
     ) -> Iterator[Sheet]:
+        """A panel for each curve that is `wanted`. Curves that differ only in the key `x` share one."""
+        outer = dims(table["curve"], without=[x])
         mask, differs = (
-            array.broadcast_like(table["curve"]) for array in (wanted, table["verdict"] == "disagrees")
+            array.any(dims(array, without=outer)).transpose(*outer)
+            for array in (wanted, table["verdict"] == "disagrees")
         )
-        curves = [one for one in results.curves if mask.variable[one.index]]
+        curves = [one for one in distinct(table["curve"], without=[x]) if mask.variable[one.index]]
         first = spread([one for one in curves if differs.variable[one.index]], PANELS)
         rest = spread([one for one in curves if one not in first], PANELS - len(first))
         shown = sorted(first + rest, key=lambda one: one.index)
@@ -133,9 +136,8 @@ def threshold_figures(results: Results) -> Iterator[Sheet]:
     yield from sheet("collapse", caption, plots.data_collapse, fitted, runs, table)
     if "point_mean" in table:
         judged = (table["point_mean"] - table["point_theory"]).notnull()
-        judged = judged.any(dims(judged, without=dims(table["curve"])))
         caption = "Curves without a sharp threshold: the mean less its theory, with two standard errors."
-        yield from sheet("residuals", caption, plots.residuals, judged, table)
+        yield from sheet("residuals", caption, plots.residuals, judged, table, x=residual_key(table))
 
     some = table if len(results.curves) <= ROWS else thinned(table, dims(table["curve"]), ROWS)
     known = (some["threshold"] - some["threshold_theory"]).notnull()
@@ -248,7 +250,7 @@ def _error_curves(results: Results, name: str, inner: list[str], arrays: list[xr
     caption = "The mean and its standard error over the runs that have a finite value."
     if (crowded or inner) and x != "N" and runs.sizes.get("N", 1) > 1:
         caption += " Each curve is at its largest N."
-    return replace(_sheet(name, caption, facets, panel), level=x == "N")
+    return replace(_sheet(name, caption, facets, panel), share_y=x == "N")
 
 
 def _trajectories(results: Results, name: str) -> Sheet:

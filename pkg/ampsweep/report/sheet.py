@@ -1,19 +1,17 @@
-"""A figure of panels at the size of a journal's page, laid out in one pass and saved as PDF and PNG."""
+"""Arrange panels in a figure that suits a journal's page, and save it as PDF and PNG."""
 
 import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import matplotlib.style
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from ampsweep.report import style
@@ -40,28 +38,32 @@ _SETTINGS = {
     # The PDF backend splits a font by this setting, and each piece takes 0.1 s to embed.
     "ps.fonttype": 42,
 }
-# In inches.
-_BELOW, _GAP, _LINE = 0.44, 0.1, 0.14
+# A decorator. The user's own settings are back when the function returns.
+_with_settings = matplotlib.style.context(["default", _SETTINGS])
+# The width and height of a panel with its labels, in inches, by the number of columns.
+_PANEL_INCHES = {1: (3.55, 2.75), 2: (3.0, 2.5), 3: (2.5, 2.2)}
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
-    # Takes the keyword `ax`.
+    # A plot that has been given its data, and takes the keyword `ax`.
     draw: Callable[..., None]
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """One figure of the report, before it is drawn."""
+
     name: str
     caption: str
     panels: Sequence[Panel]
     # How many more panels the results would fill.
     omitted: int = 0
-    # The rows of a plot that grows with them.
+    # For a plot with one row per interval: their number, which sets the figure's height.
     rows: int = 0
-    # Whether the panels are to be compared by height.
-    level: bool = False
+    # Whether logarithmic panels get the same vertical range, so that they can be compared.
+    share_y: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,11 @@ class Picture:
     inches: float
 
 
+@_with_settings
 def render(sheet: Sheet) -> Picture:
+    """Draw `sheet`, and return the contents of its two files."""
     png, pdf = io.BytesIO(), io.BytesIO()
-    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+    with warnings.catch_warnings():
         # A path may hold letters that the font lacks. The page's tables show them.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = compose(sheet)
@@ -82,78 +86,53 @@ def render(sheet: Sheet) -> Picture:
     return Picture(png.getvalue(), pdf.getvalue(), figure.get_figwidth())
 
 
+@_with_settings
 def compose(sheet: Sheet) -> Figure:
-    """Matplotlib's own layout engines draw everything several times, so margins are measured here once."""
+    """Draw the panels of `sheet` on a new figure, in up to three columns."""
     count = len(sheet.panels)
     columns = 2 if count == 4 else min(count, 3)
-    width, height = {1: (2.9, 2.2), 2: (2.4, 1.85), 3: (1.85, 1.5)}[columns]
-    if sheet.rows:
-        height = 0.25 + 0.15 * sheet.rows
+    rows, (width, height) = math.ceil(count / columns), _PANEL_INCHES[columns]
     figure = Figure(dpi=DPI)
-    renderer = FigureCanvasAgg(figure).get_renderer()
-    figure.set_size_inches(width, height)
-    axes = [figure.add_axes((0, 0, 1, 1)) for _ in sheet.panels]
-    titles = [
-        textwrap.fill(panel.title.replace(" = ", "\xa0=\xa0"), int(17 * width)) for panel in sheet.panels
-    ]
-    for ax, panel, title in zip(axes, sheet.panels, titles, strict=True):
+    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for ax, panel in zip(axes, sheet.panels, strict=True):
         panel.draw(ax=ax)
-        ax.set_title(literal(title))
-    if sheet.level and all(ax.get_yscale() == "log" for ax in axes):
-        low, high = zip(*(ax.get_ylim() for ax in axes), strict=True)
-        margin = (max(high) / min(low)) ** 0.03
-        for ax in axes:
-            ax.set_ylim(min(low) / margin, max(high) * margin)
-            style.log_ticks(ax.yaxis)
+        ax.set_title(literal(textwrap.fill(panel.title.replace(" = ", "\xa0=\xa0"), int(13 * width))))
+    if sheet.share_y and all(ax.get_yscale() == "log" for ax in axes):
+        for ax in axes[1:]:
+            ax.sharey(axes[0])
+        axes[0].autoscale(axis="y")
+        style.log_ticks(axes[0].yaxis)
+    _merge_legends(figure)
 
-    def extent(artist: Artist | None) -> tuple[float, float]:
-        box = artist and artist.get_tightbbox(renderer)
-        return (box.width / DPI, box.height / DPI) if box else (0, 0)
+    # The figure grows by its legends and its rows' labels, so that they do not squeeze the panels.
+    def widest(artists: Iterable[Artist | None]) -> float:
+        return max((one.get_window_extent().width / DPI for one in artists if one), default=0)
 
-    shared = _merge_legends(axes, columns)
-    beside = max(extent(ax.get_legend())[0] for ax in axes)
-    left = 0.14 + max(extent(ax.yaxis)[0] for ax in axes)
-    # An axis may have its power of ten on top.
-    lines = [len(title.splitlines()) for title in titles] + [
-        bool(ax.yaxis.offsetText.get_text()) for ax in axes
-    ]
-    above = _GAP + _LINE * max(lines)
-    hanging = max(height, *(extent(ax.get_legend())[1] - _BELOW + _GAP for ax in axes))
-    cell = (left + width + _GAP, above + hanging + _BELOW)
-    rows = math.ceil(count / columns)
-    step = cell[0] if shared else cell[0] + beside
-    total = (step * columns + (beside if shared else 0), cell[1] * rows)
-    figure.set_size_inches(total)
-    for place, ax in enumerate(axes):
-        row, column = divmod(place, columns)
-        corner = (left + column * step, total[1] - row * cell[1] - above - height)
-        ax.set_position((corner[0] / total[0], corner[1] / total[1], width / total[0], height / total[1]))
+    width += widest(ax.get_legend() for ax in axes)
+    if sheet.rows:
+        width, height = width + widest(axes[0].get_yticklabels()), 0.75 + 0.15 * sheet.rows
+    figure.set_size_inches(columns * width + widest(figure.legends), rows * height)
+    # The layout is run once here. A figure that owned the engine would run it again for each file.
+    ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06).execute(figure)
     return figure
 
 
-def _merge_legends(axes: Sequence[Axes], columns: int) -> bool:
+def _merge_legends(figure: Figure) -> None:
     """Keep one legend for the figure, unless a style would have two meanings or a meaning two styles."""
-    legends = [legend for ax in axes if (legend := ax.get_legend())]
-    if len(axes) == 1 or not legends:
-        return True
+    legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
     entries = [
-        entry for legend in sorted(legends, key=lambda one: -len(one.texts)) for entry in _entries(legend)
-    ]
-    looks = {(text, _look(handle)) for text, handle in entries}
-    if not len(looks) == len({text for text, _ in looks}) == len({look for _, look in looks}):
-        return False
-    for legend in legends:
-        legend.remove()
-    style.legend(axes[columns - 1], dict(entries))
-    return True
-
-
-def _entries(legend: Legend) -> list[tuple[str, Artist]]:
-    return [
         (text.get_text().replace(r"\$", "$"), handle)
+        for legend in sorted(legends, key=lambda one: -len(one.texts))
         for text, handle in zip(legend.texts, legend.legend_handles, strict=True)
         if handle is not None
     ]
+    looks = {(text, _look(handle)) for text, handle in entries}
+    if len(legends) == 1 or len(looks) == len({text for text, _ in looks}) == len(
+        {look for _, look in looks}
+    ):
+        for legend in legends:
+            legend.remove()
+        style.legend(figure, dict(entries))
 
 
 def _look(handle: Artist) -> tuple:

@@ -1,5 +1,6 @@
 """Colours, markers, axes and legends, shared by every plot."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, YAxis
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
@@ -87,18 +89,14 @@ def sample(**look: Any) -> Line2D:
     return Line2D([], [], **{**plain, **look})
 
 
-def legend(ax: Axes, entries: Entries) -> None:
-    """Beside the axes, where it hides no data however many curves there are."""
+def legend(owner: Axes | Figure, entries: Entries) -> None:
+    """Put a legend to the right of `owner`, where it hides no data however many curves there are."""
+    place: Look = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+    if isinstance(owner, Figure):
+        place = {"loc": "outside right upper"}
     if entries:
-        ax.legend(
-            list(entries.values()),
-            [literal(text) for text in entries],
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            borderaxespad=0,
-            frameon=False,
-            ncols=1 + (len(entries) - 1) // 14,
-        )
+        texts = [literal(text) for text in entries]
+        owner.legend(list(entries.values()), texts, frameon=False, ncols=math.ceil(len(texts) / 13), **place)
 
 
 def theory_lines(

@@ -80,23 +80,37 @@ def error_curves(
 
 
 def residuals(thresholds: xr.Dataset, *, ax: Axes) -> None:
-    """Where there is no sharp threshold: the measured mean less its theory, with two standard errors."""
-    control = thresholds.attrs["control"]
+    """Plot the measured mean less its theory, with two standard errors, for curves with no sharp threshold.
+
+    The horizontal axis is the control if it is swept, else another swept key, else N.
+
+    Parameters
+    ----------
+    thresholds
+        What `fit_thresholds` returns, or a selection of it.
+    ax
+        The axes to draw on.
+    """
     miss = (need(thresholds, "point_mean") - thresholds["point_theory"]).compute()
-    by_size = ["N"] if "N" in miss.dims else []
-    series = [part for one in distinct(thresholds["curve"]) for part in one.along(miss, by_size)]
+    x = residual_key(thresholds)
+    inner = dims(miss, without=[*dims(thresholds["curve"]), x])
+    series = [part for one in distinct(thresholds["curve"], without=[x]) for part in one.along(miss, inner)]
     styles = style.Styles(series)
     for one in series:
         if filled(y := at(miss, one.where)):
             bar = 2 * at(thresholds["point_sem"], one.where).values.reshape(-1)
-            style.bars(
-                ax, miss[control].values.reshape(-1), y.values.reshape(-1), yerr=bar, **styles.points(one)
-            )
+            style.bars(ax, miss[x].values.reshape(-1), y.values.reshape(-1), yerr=bar, **styles.points(one))
     ax.axhline(0, color=style.INK, linewidth=1, zorder=1.5)
     names = sorted(set(thresholds["point_observable"].values.ravel()) - {""})
-    style.label_key(ax.xaxis, thresholds[control])
+    style.label_key(ax.xaxis, thresholds[x])
     style.label(ax.yaxis, f"{', '.join(names)} − theory")
     style.legend(ax, styles.entries())
+
+
+def residual_key(thresholds: xr.Dataset) -> str:
+    """The key on the horizontal axis of `residuals`. A control that is held has no coordinate here."""
+    swept = numeric(thresholds["point_mean"], without=["N"])
+    return thresholds.attrs["control"] if thresholds.attrs["control"] in swept else [*swept, "N"][0]
 
 
 def abscissa(runs: xr.Dataset, theory: xr.Dataset, variable: str) -> str:
