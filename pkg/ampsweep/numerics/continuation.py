@@ -1,4 +1,4 @@
-"""Pseudo-arclength continuation: the curve on which n equations in n + 1 unknowns hold."""
+"""Systems of equations: one solution by Broyden's method, and a curve of solutions by continuation."""
 
 import math
 from collections.abc import Callable
@@ -12,15 +12,51 @@ from ampsweep.numerics.jit import Array
 
 Residual = Callable[[Array], Array]
 
-_TOLERANCE = 1e-9
-# Residuals come from quadrature. One this small is accepted once it has stopped falling.
-_NOISE = 1e-5
-# A direction in which the residual has a smaller slope is marginal. To solve for it would chase noise.
-_MARGINAL = 1e-8
-# The least cosine between the tangents at the two ends of a step.
-_STRAIGHT = 0.97
-# How far a point may be from its first guess, except in a step.
-_REACH = 2.0
+# Residuals come from quadrature, so one this small is accepted once it has stopped falling.
+_QUADRATURE_NOISE = 1e-5
+# Directions in which the residual has a smaller slope are left alone: solving for them would amplify noise.
+_LEAST_SLOPE = 1e-8
+# A step is rejected if the cosine between the tangents at its two ends is below this.
+_LEAST_COSINE = 0.97
+# How far a point of the curve may lie from its first guess. Steps along the curve are held closer.
+_RADIUS = 2.0
+
+
+def broyden(
+    residual: Residual, guess: Array, jacobian: Array, radius: float = math.inf, tolerance: float = 1e-9
+) -> Array:
+    """Solve `residual` = 0 by Broyden's method, at one evaluation a step.
+
+    Args:
+        residual: The equations.
+        guess: Where to start.
+        jacobian: An estimate of the derivative. Any rows beyond the equations are constraints: every step
+            is orthogonal to them.
+        radius: How far from `guess` the solution may lie.
+        tolerance: The norm of the residual that is small enough.
+
+    Raises:
+        FloatingPointError: If no solution is found.
+    """
+    point, value = guess, np.zeros(len(jacobian))
+    best, least, stalled, step = guess, math.inf, 0, None
+    for _ in range(16):
+        found = residual(point)
+        value[: len(found)] = found
+        if step is not None:
+            jacobian = jacobian + np.outer(value, step) / (step @ step)
+        size = float(np.linalg.norm(value))
+        stalled = stalled + 1 if size > 0.7 * least else 0
+        if size < least:
+            best, least = point, size
+        # The first step can fail to improve only because its Jacobian is a guess, so wait for a second.
+        if least < tolerance or (least < _QUADRATURE_NOISE and stalled > 1):
+            return best
+        step = pinv(jacobian, atol=_LEAST_SLOPE) @ -value
+        point = point + step
+        if not (step.any() and np.linalg.norm(point - guess) < radius):
+            break
+    raise FloatingPointError(f"no fixed point was found near {guess}")
 
 
 class _Node(NamedTuple):
@@ -30,12 +66,21 @@ class _Node(NamedTuple):
 
 
 class Path:
-    """It starts near `start`, with the first unknown rising, and ends at the first point that is `done`.
+    """The curve on which n equations in n + 1 unknowns hold, by pseudo-arclength continuation.
 
-    `t` is the length so far, as a root mean square over the unknowns. `stride` gives the most that each
-    unknown may change in a step from a point, and `difference` is the shift from which slopes are taken.
-    The path ends early, and is not `complete`, after `most_steps` or if its steps get below `shortest`.
-    `residual` raises `FloatingPointError` where it has no value, as the path does where it finds no point.
+    Args:
+        residual: The equations. It raises `FloatingPointError` where they have no value.
+        start: A point near the curve. The path leaves it in the direction in which the first unknown rises.
+        stride: The most that each unknown may change in a step from a given point.
+        done: Whether the path ends at a given point.
+        difference: The shift with which derivatives are taken by finite differences.
+        shortest: The path is given up if its steps get shorter than this.
+        most_steps: It is also given up after this many steps.
+
+    Attributes:
+        points: The nodes of the path, one a row.
+        t: The length of the path up to each node, as a root mean square over the unknowns.
+        complete: False if the path was given up before it was `done`.
     """
 
     def __init__(
@@ -53,13 +98,13 @@ class Path:
         ahead = np.eye(len(start))[0]
         jacobian = self._jacobian(start)
         self._orientation = np.linalg.det(np.vstack([jacobian, ahead]))
-        nodes, length = [self._node(self._correct(start, jacobian, ahead, _REACH), ahead)], math.inf
+        nodes, length = [self._node(self._correct(start, jacobian, ahead, _RADIUS), ahead)], math.inf
         while not done(nodes[-1].point) and length >= shortest and len(nodes) <= most_steps:
             last = nodes[-1]
             length = min(length, 1 / np.max(abs(last.tangent) / stride(last.point)))
             try:
                 nodes.append(self._step(last, length))
-                length *= 2 if nodes[-1].tangent @ last.tangent > (3 + _STRAIGHT) / 4 else 1
+                length *= 2 if nodes[-1].tangent @ last.tangent > (3 + _LEAST_COSINE) / 4 else 1
             except FloatingPointError:
                 length /= 2
         if len(nodes) == 1:
@@ -71,19 +116,19 @@ class Path:
         self._spline = CubicHermiteSpline(self.t, self.points, scale * tangents)
 
     def __call__(self, t: float) -> Array:
-        """The point at `t`. The spline, or past its ends their tangent, only gives a first guess."""
+        """The solution at the length `t`, which may lie past the ends. Interpolation is only its first guess."""
         nearest = int(abs(self.t - t).argmin())
         if t == self.t[nearest]:
             return self.points[nearest]
         inside = np.clip(t, 0, self.t[-1])
         tangent = self._spline(inside, 1)
         guess = self._spline(inside) + (t - inside) * tangent
-        return self._correct(guess, self._jacobians[nearest], tangent, _REACH + abs(t - inside))
+        return self._correct(guess, self._jacobians[nearest], tangent, _RADIUS + abs(t - inside))
 
     def _step(self, last: _Node, length: float) -> _Node:
         point, jacobian, tangent = last
         node = self._node(self._correct(point + length * tangent, jacobian, tangent, 0.3 * length), tangent)
-        if not node.tangent @ tangent > _STRAIGHT:
+        if not node.tangent @ tangent > _LEAST_COSINE:
             raise FloatingPointError("the step may have landed on another curve")
         return node
 
@@ -100,29 +145,14 @@ class Path:
     def _node(self, point: Array, heading: Array) -> _Node:
         jacobian = self._jacobian(point)
         _, slopes, directions = np.linalg.svd(jacobian)
-        tangent, free = directions[-1], directions[np.sum(slopes > _MARGINAL) :]
-        if len(free) > 1:  # The equations leave more than one direction open, so keep to the earlier one.
+        tangent, free = directions[-1], directions[np.sum(slopes > _LEAST_SLOPE) :]
+        if len(free) > 1:  # The equations leave several directions open, so stay closest to the heading.
             tangent = free @ heading @ free
             return _Node(point, jacobian, tangent / np.linalg.norm(tangent))
-        # The sign of this determinant is the same all along the curve, so a jump across a hairpin shows.
+        # This determinant has one sign all along the curve, which fixes the direction even in a sharp turn.
         forward = np.linalg.det(np.vstack([jacobian, tangent])) * self._orientation > 0
         return _Node(point, jacobian, tangent if forward else -tangent)
 
-    def _correct(self, guess: Array, jacobian: Array, normal: Array, reach: float) -> Array:
-        """Broyden's method, in the plane through `guess` across `normal`, and within `reach` of it."""
-        point, residual = guess, self._residual(guess)
-        best, least, idle = guess, math.inf, 0
-        for _ in range(16):
-            size = float(np.linalg.norm(residual))
-            idle = idle + 1 if size > 0.7 * least else 0
-            if size < least:
-                best, least = point, size
-            # One idle step proves nothing: the Jacobian that it starts from is that of another point.
-            if least < _TOLERANCE or (least < _NOISE and idle > 1):
-                return best
-            step = pinv(np.vstack([jacobian, normal]), atol=_MARGINAL) @ np.append(-residual, 0)
-            if not np.linalg.norm(point + step - guess) < reach:
-                break
-            residual = self._residual(point + step)
-            point, jacobian = point + step, jacobian + np.outer(residual, step) / (step @ step)
-        raise FloatingPointError(f"no fixed point was found near {guess}")
+    def _correct(self, guess: Array, jacobian: Array, normal: Array, radius: float) -> Array:
+        """The solution in the plane through `guess` that is orthogonal to `normal`."""
+        return broyden(self._residual, guess, np.vstack([jacobian, normal]), radius)

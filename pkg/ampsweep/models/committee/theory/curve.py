@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
-from scipy.optimize import newton
 
 from ampsweep.models.branches import FixedPoints
 from ampsweep.models.committee.theory.labels import Averages, averages
 from ampsweep.models.committee.theory.modes import EXACT, Knowledge, Modes
 from ampsweep.models.committee.theory.weights import learn
+from ampsweep.models.evolution import fixed_point, iterates
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.roots import rising_root
 from ampsweep.priors.base import Prior
 
 # Here the units differ so little that α(t) is the instability of the unspecialised fixed point.
@@ -98,18 +97,14 @@ class CommitteeCurve(FixedPoints):
 
     def evolution(self, alpha: float, precision: Modes) -> Iterator[State]:
         """The states that follow the one of this precision."""
-        state = self.state(precision)
-        while True:
-            state = self.state(Modes(*(alpha * mode for mode in state.labels.fisher)))
-            yield state
+        return iterates(
+            lambda state: self.state(Modes(*np.multiply(alpha, state.labels.fisher))), self.state(precision)
+        )
 
 
 @lru_cache(maxsize=4096)
 def _unspecialised(curve: CommitteeCurve, alpha: float) -> State:
-    state = cache(lambda log_common: curve.state(Modes(math.exp(log_common), 0.0)))
-    return state(
-        rising_root(lambda u: u - math.log(alpha * state(u).labels.fisher.common), math.log(alpha), 0.5)
-    )
+    return _solve_common(curve, 0.0, math.log(alpha), alpha)
 
 
 @lru_cache(maxsize=4096)
@@ -118,30 +113,29 @@ def _specialised(curve: CommitteeCurve, t: float) -> State:
         return curve.state(Modes(math.exp(t), math.exp(t)))
     if curve.tabulates(t):
         return curve.state(Modes(math.exp(_table(curve)(t)[0]), math.exp(t)))
-    return _balance(curve, t, math.log(math.exp(t) + curve.K**2 / 2))
+    return _solve_common(curve, math.exp(t), math.log(math.exp(t) + curve.K**2 / 2))
 
 
 @lru_cache(maxsize=64)
 def _table(curve: CommitteeCurve) -> BSpline:
-    """ln q̂_common and ln α against t. A solve costs several quadratures, and both are smooth."""
+    """ln q̂_common and ln α against t. Both are smooth, and each solve costs several quadratures."""
     grid = curve.grid()[1:]
     common, alpha = [math.log(_specialised(curve, ONSET).precision.common)] * 2, []
     for t in grid.tolist():
-        state = _balance(curve, t, 2 * common[-1] - common[-2])
+        state = _solve_common(curve, math.exp(t), 2 * common[-1] - common[-2])
         common.append(math.log(state.precision.common))
         alpha.append(math.log(state.alpha))
     return make_interp_spline(grid, np.c_[common[2:], alpha], k=7)
 
 
-def _balance(curve: CommitteeCurve, t: float, start: float) -> State:
-    """The state at t in which both modes ask for the same α. `start` is a guess of ln q̂_common."""
+def _solve_common(curve: CommitteeCurve, specific: float, guess: float, alpha: float | None = None) -> State:
+    """The fixed point with q̂_specific = `specific`, from a `guess` of ln q̂_common.
 
-    @cache
-    def state(log_common: float) -> State:
-        return curve.state(Modes(math.exp(log_common), math.exp(t)))
+    Unless `alpha` is given, it is the value at which the specific mode is at rest too.
+    """
+    state = cache(lambda log_common: curve.state(Modes(math.exp(log_common), specific)))
 
-    def excess(log_common: float) -> float:
-        return log_common - math.log(state(log_common).alpha * state(log_common).labels.fisher.common)
+    def update(u: Array) -> Array:
+        return np.log([(alpha or state(*u).alpha) * state(*u).labels.fisher.common])
 
-    # The slope is close to one, so the secant method needs few steps, and its last is far below `tol`.
-    return state(newton(excess, start, x1=start - excess(start) + 1e-6, tol=1e-4))
+    return state(*fixed_point(update, np.array([guess]), 1e-7))

@@ -78,11 +78,14 @@ def gen_error(K: int, known: Knowledge, extra: int = 0) -> float:
 
 
 def _fields(known: Knowledge) -> tuple[float, float]:
-    """The variance of each a_k, and r. Both keep clear of the ends, where formulas divide by zero."""
-    variance = known.variance
-    return max(known.overlap.specific / variance.specific, 1e-100), min(
-        variance.common / variance.specific, 1 - 1e-10
-    )
+    """The variance of each a_k, and the ratio r = V_common/V_specific.
+
+    Both are kept off the ends of their ranges, where formulas divide by zero. For binary weights r falls as
+    exp(−K), and the rule in t would grow as 1/√r; its floor moves the averages by about 1e-9.
+    """
+    overlap, variance = known
+    ratio = min(max(variance.common / variance.specific, 1e-9), 1 - 1e-10)
+    return max(overlap.specific / variance.specific, 1e-100), ratio
 
 
 class _Labels:

@@ -33,7 +33,10 @@ def orders(K: int, variance: float, extra: int = 0) -> tuple[int, int]:
     """The nodes of the singled-out unit and of each other one. `extra` refines both, to measure the error."""
     if variance < NARROW:
         return 2, 2
-    return (40 if K < 3 else 20) + 4 * extra, {2: 32, 3: 18, 4: 12, 5: 10}.get(K, 8) + extra
+    if K > 5:
+        # The number of terms grows as order^(K − 1), so a narrow law gets only the nodes that it needs.
+        return 12 + 4 * extra, (5 if variance < 0.02 else 6 if variance < 0.2 else 8) + extra
+    return (40 if K < 3 else 20) + 4 * extra, {2: 32, 3: 18, 4: 12}.get(K, 10) + extra
 
 
 def normal_law(mean: float, variance: float) -> Rule:

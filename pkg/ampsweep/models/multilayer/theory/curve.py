@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ampsweep.models.branches import FixedPoints
+from ampsweep.models.evolution import TracedCurve
 from ampsweep.models.glm.theory.curve import recovery_limit
 from ampsweep.models.multilayer.stack import Stack
 from ampsweep.models.multilayer.theory import recursion
 from ampsweep.models.multilayer.theory.recursion import SHARPEST, Beliefs
-from ampsweep.numerics.continuation import Path
 from ampsweep.numerics.jit import Array
 
 # The range of u, for entries of unit size, and the error below which a discrete vector is exact.
@@ -33,50 +33,59 @@ class Levels(NamedTuple):
     error: Array
 
 
-class StackCurve:
-    """The pieces, joined up so that one path finds them all.
+class StackPoint(NamedTuple):
+    """One pass through the layers. The control is the signal's m̂."""
 
-    Past `_LAST` a message stops getting sharper, and widens the layer that it enters instead. That solves
-    no real problem, but it leads to the next fixed point of the deeper levels, where the next piece starts.
+    residual: Array
+    control: float
+    error: float
+    m_hat: Array
+    beliefs: Beliefs
+
+
+class StackCurve(TracedCurve[StackPoint]):
+    """The fixed points of the layers as the signal's m̂ changes, with all pieces joined into one path.
+
+    Past `_LAST` a message stops getting sharper, and the layer that it enters is made wider instead. Those
+    points solve no real problem, but they lead to the next fixed point of the deeper levels, where the next
+    piece starts.
     """
 
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self.power = np.array([level.power for level in stack.levels])
         self._unit = np.append(self.power[:-1], self.power[-1] / stack.prior.sparsity)
-        self._beliefs = lru_cache(maxsize=2048)(self._evaluate)
         start = recursion.messages(stack, recursion.uninformed(stack), math.exp(_FIRST) / self._unit[0])
-        self.path = Path(self._residual, np.log(start * self._unit), self._stride, self._done)
+        super().__init__(np.log(start * self._unit))
         if not self.path.complete:
             raise FloatingPointError(f"the curve of fixed points is lost past {self.path.points[-1]}")
-        self.at = lru_cache(maxsize=2048)(self._at)
 
-    def real(self, u: Array) -> bool:
-        """Whether `u` lies on a piece."""
-        return u.max() < _LAST and self._beliefs(*u).error[0] > _EXACT * self.power[0]
+    def evaluate(self, point: Array) -> StackPoint:
+        widening, m_hat = _widening(point), np.exp(point) / self._unit
+        beliefs = recursion.beliefs(self.stack, np.exp(point - widening) / self._unit)
+        residual = np.log(beliefs.replies * self._unit[1:]) + widening[:-1] - point[1:]
+        return StackPoint(residual, m_hat[0], beliefs.error[0], m_hat, beliefs)
+
+    def stride(self, point: Array) -> Array:
+        # Priors and channels have their features at moderate m̂, and smooth tails.
+        features = (point > -4) & (point < 7)
+        return np.where(features, 0.3, 1.5) if self.on_piece(point) else np.where(features, 0.6, 4.0)
+
+    def done(self, point: Array) -> bool:
+        deepest_known = point[-1] > 20 or self.state(point).beliefs.error[-1] < _EXACT * self.power[-1]
+        return deepest_known and not self.on_piece(point)
+
+    def on_piece(self, point: Array) -> bool:
+        """False on the stretches that only join the pieces."""
+        return point.max() < _LAST and self.state(point).error > _EXACT * self.power[0]
+
+    def levels(self, t: float) -> Levels:
+        state = self.at(t)
+        return Levels(state.m_hat, state.beliefs.overlap, state.beliefs.error)
 
     def information(self, t: float) -> float:
-        u = self.path(t)
-        return recursion.information(self.stack, np.exp(u) / self._unit, self._beliefs(*u))
-
-    def _at(self, t: float) -> Levels:
-        u = self.path(t)
-        return Levels(np.exp(u) / self._unit, *self._beliefs(*u)[:2])
-
-    def _evaluate(self, *u: float) -> Beliefs:
-        return recursion.beliefs(self.stack, np.exp(u - _widening(np.array(u))) / self._unit)
-
-    def _residual(self, u: Array) -> Array:
-        return np.log(self._beliefs(*u).replies * self._unit[1:]) + _widening(u)[:-1] - u[1:]
-
-    def _stride(self, u: Array) -> Array:
-        # Priors and channels have their features at moderate m̂, and smooth tails.
-        features = (u > -4) & (u < 7)
-        return np.where(features, 0.3, 1.5) if self.real(u) else np.where(features, 0.6, 4.0)
-
-    def _done(self, u: Array) -> bool:
-        settled = u[-1] > 20 or self._beliefs(*u).error[-1] < _EXACT * self.power[-1]
-        return settled and not self.real(u)
+        state = self.at(t)
+        return recursion.information(self.stack, state.m_hat, state.beliefs)
 
 
 def _widening(u: Array) -> Array:
@@ -98,7 +107,7 @@ class Piece(FixedPoints):
     @cached_property
     def limit(self) -> float:
         """As for one layer, with the degrees of freedom that the signal has at the end of this piece."""
-        levels, end = self.curve.stack.levels, self.curve.at(self.t[-1])
+        levels, end = self.curve.stack.levels, self.curve.levels(self.t[-1])
         for level, error in zip(levels[1:], end.error[1:], strict=True):
             if not level.channel.noiseless:
                 break
@@ -136,11 +145,11 @@ class Piece(FixedPoints):
     def point(self, t: float) -> Levels:
         curve, power = self.curve, self.curve.power
         if self.t[0] <= t <= self.t[-1]:
-            return curve.at(t)
+            return curve.levels(t)
         if t == -math.inf:
             return Levels(0 * power, 0 * power, power)
         near, far = self.t[:2] if t < self.t[0] else self.t[:-3:-1]
-        end, before = (np.log(np.maximum(curve.at(node), 1e-300)) for node in (near, far))
+        end, before = (np.log(np.maximum(curve.levels(node), 1e-300)) for node in (near, far))
         if t < math.inf:
             return Levels(*np.exp(np.minimum(end + (end - before) * (t - near) / (near - far), 700)))
         # A level whose error has stopped falling stays unknown, although the signal is exact.
@@ -157,7 +166,7 @@ class Piece(FixedPoints):
         if t == -math.inf or measured == math.inf:
             return measured
         node = float(np.clip(t, self.t[0], self.t[-1]))
-        known = self.curve.at(node)
+        known = self.curve.levels(node)
         signal = known.m_hat[0] * known.error[0] / 2 - self.curve.information(node)
         if self.t[-1] < t < math.inf:
             signal -= self._freedom(known) * math.log(m_hat / known.m_hat[0]) / 2
@@ -167,7 +176,7 @@ class Piece(FixedPoints):
 @lru_cache(maxsize=256)
 def pieces(stack: Stack) -> tuple[Piece, ...]:
     curve = StackCurve(stack)
-    nodes = zip(curve.path.t, map(curve.real, curve.path.points), strict=True)
+    nodes = zip(curve.path.t, map(curve.on_piece, curve.path.points), strict=True)
     runs = [np.array([t for t, _ in run]) for real, run in groupby(nodes, lambda node: node[1]) if real]
     found = [Piece(curve, runs[0])]
     for t in (run for run in runs[1:] if len(run) > 2):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ampsweep.channels.base import LayerAverages
+from ampsweep.models.evolution import iterates
 from ampsweep.models.multilayer.stack import SILENT, Stack
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import TINY
@@ -76,11 +77,12 @@ def uninformed(stack: Stack) -> Beliefs:
 
 def evolve(stack: Stack, alpha: float) -> Iterator[Array]:
     """Each level's error after each iteration."""
-    known = uninformed(stack)
-    while True:
+
+    def update(known: Beliefs) -> Beliefs:
         fisher = float(stack.levels[0].channel.fisher(known.overlap[0], known.error[0]))
-        known = beliefs(stack, messages(stack, known, alpha * fisher))
-        yield known.error
+        return beliefs(stack, messages(stack, known, alpha * fisher))
+
+    return (known.error for known in iterates(update, uninformed(stack)))
 
 
 def information(stack: Stack, m_hat: Array, known: Beliefs) -> float:
