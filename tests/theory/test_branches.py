@@ -27,7 +27,7 @@ class Toy(FixedPoints):
     def grid(self):
         return np.arange(self.start, self.end, 0.37)
 
-    def alpha(self, t):
+    def control(self, t):
         return self.shape(t)
 
     def error(self, t):
@@ -45,34 +45,35 @@ def loop(width):
 @pytest.mark.parametrize("width", [1.0, 0.3, 0.08])
 def test_a_loop_is_found_even_between_two_samples(width):
     found = Branches(loop(width))
-    assert found.alpha_amp - 40 == pytest.approx(2 * width**3, rel=1e-4)
-    assert found.alpha_it == pytest.approx(40, abs=1e-6)
+    assert found.threshold_amp - 40 == pytest.approx(2 * width**3, rel=1e-4)
+    assert found.threshold_it == pytest.approx(40, abs=1e-6)
 
 
 def test_a_loop_has_three_phases_and_a_jump_to_a_finite_error():
     found = Branches(loop(1.0))
     assert [found.phase(alpha) for alpha in (30, 39, 41, 43)] == ["impossible", "impossible", "hard", "easy"]
     assert found.reached(41) < -1 < 1 < found.optimal(41)
-    assert found.jump() == pytest.approx((1 / (1 + math.exp(-1)), 1 / (1 + math.exp(2))), rel=1e-4)
+    assert found.errors_across(found.main) == pytest.approx((1 / (1 + math.exp(-1)), 1 / (1 + math.exp(2))), rel=1e-4)
     assert (found.transition(1e-8).kind, found.transition(1e-8).status) == ("spinodal", None)
 
 
 def test_fixed_points_are_found_beyond_both_ends_of_the_grid():
     found = Branches(Toy(np.exp))
     assert [found.reached(alpha) for alpha in (1e-9, 1e9)] == pytest.approx(np.log([1e-9, 1e9]))
-    assert math.isnan(found.alpha_amp)
-    assert math.isnan(found.alpha_it)
-    assert (found.transition(1e-8).kind, found.phase(1.0)) == ("none", "easy")
+    assert math.isnan(found.threshold_amp)
+    assert math.isnan(found.threshold_it)
+    assert (found.transition(1e-8).kind, found.phase(1.0)) == ("none", "smooth")
 
 
 @pytest.mark.parametrize("heights", [(2.0, 3.0), (3.0, 2.0)])
-def test_the_highest_of_two_spinodals_is_the_threshold(heights):
+def test_the_first_of_two_spinodals_drops_the_error_most_and_the_second_may_be_passed(heights):
     def shape(t):
         return 1 + (heights[0] - 1) * np.exp(-((t + 4) ** 2)) + (heights[1] - 1) * np.exp(-((t - 4) ** 2))
 
     found = Branches(Toy(shape, limit=1.0, start=-7, end=7))
-    assert [point.alpha for point in found.spinodals] == pytest.approx(heights)
-    assert (found.alpha_amp, found.alpha_it) == pytest.approx((3, 1))
+    assert [point.strength for point in found.spinodals] == pytest.approx(heights)
+    assert (found.threshold_amp, found.threshold_it) == pytest.approx((heights[0], 1))
+    assert found.other_thresholds_amp == pytest.approx([3] if heights[0] < 3 else [])
     assert shape(found.reached(2.5)) == pytest.approx(2.5)
     assert (found.reached(2.5) > 0) == (heights[0] < 2.5)
     assert found.reached(3.01) == math.inf
@@ -80,7 +81,7 @@ def test_the_highest_of_two_spinodals_is_the_threshold(heights):
 
 def test_a_curve_that_falls_from_a_symmetric_start_is_an_instability():
     found = Branches(Toy(lambda t: 1 + 1 / (1 + np.exp(t)), symmetric=True, limit=1.0, start=-20, end=20))
-    assert found.alpha_amp == found.alpha_instability == pytest.approx(2)
+    assert found.threshold_amp == found.threshold_instability == pytest.approx(2)
     assert found.reached(1.99) == -math.inf
     assert found.transition(1e-8).kind == "instability"
 

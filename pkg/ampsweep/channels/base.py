@@ -194,10 +194,11 @@ class Channel(Component, ABC, package="ampsweep.channels"):
         return ChannelRule(weight * np.exp(log_likelihood), omega, y, g)
 
     def fisher(self, m: ArrayLike, V: ArrayLike) -> Array:
-        """G = E g², so that m̂ = αG."""
+        """G = E g², so that m̂ = αG. It stays positive where the outputs say so little that it underflows."""
         S, resolved = self._resolved(m, V, self._sharpest)
+        fisher = np.maximum(in_blocks(self._fisher, self._block, m, resolved), TINY)
         with np.errstate(divide="ignore"):
-            return in_blocks(self._fisher, self._block, m, resolved) * (resolved / S) ** self.divergence
+            return fisher * (resolved / S) ** self.divergence
 
     def free_entropy(self, m: ArrayLike, V: ArrayLike) -> Array:
         """Φ_out = E ln P(y | ω, V) (Barbier et al., arXiv:1708.03395)."""

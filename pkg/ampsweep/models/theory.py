@@ -1,4 +1,4 @@
-"""What a model asks of an algorithm's theory, and the rules for traces and budgets that all of them keep."""
+"""What a model asks of an algorithm's theory, and how every state evolution treats traces and budgets."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ampsweep.core.options import Criterion
-from ampsweep.core.protocol import Status, Transition
+from ampsweep.core.protocol import Axis, Status, Transition, Variable
 from ampsweep.models.branches import Branches
 from ampsweep.models.evolution import Stop, budget_threshold, trace
 
@@ -19,28 +19,34 @@ S = TypeVar("S")
 
 _BAYES = {"mse": "mmse"} | {name: f"{name}_bayes" for name in ("gen_error", "gen_mse", "specialisation")}
 
+_TRANSITION = Axis("transition", "other transition")
+OTHER_THRESHOLDS = {
+    "alpha_amp_other": Variable("other algorithmic thresholds", (_TRANSITION,)),
+    "alpha_it_other": Variable("other information-theoretic thresholds", (_TRANSITION,)),
+}
+
 
 class Theory(ABC):
-    """One algorithm's theory. Whatever its methods leave out has no prediction."""
+    """The predictions for one algorithm. A variable that its methods leave out has no prediction."""
 
     @abstractmethod
-    def predict(self, alpha: float) -> dict[str, Any]:
-        """Where the algorithm ends at `alpha`."""
+    def predict(self, control: float, /) -> dict[str, Any]:
+        """The variables at the end of a run, at this value of the model's control (such as α)."""
 
     @abstractmethod
-    def boundaries(self) -> dict[str, float]:
-        """The values of α at which its behaviour changes."""
+    def boundaries(self) -> dict[str, Any]:
+        """The values of the control at which the algorithm's behaviour changes."""
 
     @abstractmethod
     def transition(self) -> Transition:
-        """What a sweep along α finds."""
+        """What a sweep along the control should look for."""
 
 
 class NoTheory(Theory):
-    def predict(self, alpha: float) -> dict[str, Any]:
+    def predict(self, control: float, /) -> dict[str, Any]:
         return {}
 
-    def boundaries(self) -> dict[str, float]:
+    def boundaries(self) -> dict[str, Any]:
         return {}
 
     def transition(self) -> Transition:
@@ -48,17 +54,17 @@ class NoTheory(Theory):
 
 
 class StateEvolution(Theory, Generic[S]):
-    """A recursion with steps of type S. Subclasses are frozen dataclasses, for the cache."""
+    """A recursion whose state has the type S. Subclasses are frozen dataclasses, which can be cached."""
 
     stop: Stop
 
     @property
     @abstractmethod
     def has_finite_time_theory(self) -> bool:
-        """False for a symmetric start. The time to leave it grows with N, so no trace or budget holds."""
+        """False for a symmetric start: the time to leave it grows with N, so no trace or budget holds."""
 
     @abstractmethod
-    def steps(self, alpha: float) -> Iterator[S]:
+    def steps(self, control: float, /) -> Iterator[S]:
         """The state after each iteration, without end."""
 
     @abstractmethod
@@ -66,57 +72,56 @@ class StateEvolution(Theory, Generic[S]):
         """The mean squared error."""
 
     @abstractmethod
-    def outcome(self, alpha: float, last: S | None) -> dict[str, Any]:
-        """The variables at `last`, where the budget stops a run. Without a budget, at the fixed point."""
+    def outcome(self, control: float, last: S | None, /) -> dict[str, Any]:
+        """The variables at the state `last`, where a budget stops the run, or else at the fixed point."""
 
     @abstractmethod
     def locate(self) -> Transition:
-        """`transition`, before it is cached."""
+        """Compute what `transition` caches and returns."""
 
     def traces(self, path: list[S]) -> dict[str, Any]:
         return {"mse_trace": np.array([self.error(step) for step in path])}
 
-    def predict(self, alpha: float) -> dict[str, Any]:
+    def predict(self, control: float, /) -> dict[str, Any]:
         stop = self.stop
         if stop.max_iterations and not self.has_finite_time_theory:
             return {}
         if not (self.has_finite_time_theory and (stop.traces or stop.max_iterations)):
-            return self.outcome(alpha, None)
-        steps, again = tee(self.steps(alpha))
+            return self.outcome(control, None)
+        steps, again = tee(self.steps(control))
         path = list(islice(again, len(trace(map(self.error, steps), stop))))
         traces = self.traces(path) if stop.traces else {}
-        return traces | self.outcome(alpha, path[-1] if stop.max_iterations else None)
+        return traces | self.outcome(control, path[-1] if stop.max_iterations else None)
 
     def transition(self) -> Transition:
         return _located(self)
 
-    def alpha_amp(self, found: Branches) -> float:
-        """The threshold under the budget, where one can be predicted, and else that of `found`."""
-        return (
-            self.transition().theory
-            if self.stop.max_iterations and self.has_finite_time_theory
-            else found.alpha_amp
-        )
+    def amp_thresholds(self, found: Branches, control: str = "alpha") -> dict[str, Any]:
+        """The variables `alpha_amp`, which a budget of iterations moves, and `alpha_amp_other`."""
+        budgeted = self.stop.max_iterations and self.has_finite_time_theory
+        main = self.transition().theory if budgeted else found.threshold_amp
+        return _thresholds(f"{control}_amp", main, found.other_thresholds_amp)
+
+    def alpha_amp(self, found: Branches) -> float:  # SHIM
+        return float(self.amp_thresholds(found)["alpha_amp"])  # SHIM
 
     def within_budget(self, found: Branches) -> Transition:
-        """The transition of `found`, moved to where the budget puts it."""
-        stop = self.stop
+        """The transition of `found`, moved to where runs just succeed within the budget of iterations."""
+        stop, strength = self.stop, found.curve.strength
         transition = found.transition(stop.target_mse)
         if stop.max_iterations is None or transition.kind == "none":
             return transition
         if not self.has_finite_time_theory:
             return replace(transition, theory=math.nan)
         if transition.status is not Status.RECOVERED:
-            before, after = found.jump()
-            stop = replace(stop, target_mse=max(math.sqrt(before * after), stop.target_mse))
-            # The budget ends runs anywhere between the branches, so they are judged by theory's own cut.
+            # The budget ends runs anywhere between the branches, so their errors form no clusters to cut.
+            stop = replace(stop, target_mse=found.cut(stop.target_mse))
             transition = replace(transition, criterion=Criterion(observable="mse", below=stop.target_mse))
-        threshold = budget_threshold(
-            lambda alpha: map(self.error, self.steps(alpha)), stop, transition.theory
-        )
+        unlimited = strength(transition.theory)
+        needed = budget_threshold(lambda s: map(self.error, self.steps(strength(s))), stop, unlimited)
         # A short budget ends runs far from the spinodal, where success is a smooth crossing of the target.
-        kind = "continuous" if threshold > 1.02 * transition.theory else transition.kind
-        return replace(transition, kind=kind, theory=threshold)
+        kind = "continuous" if needed > 1.02 * unlimited else transition.kind
+        return replace(transition, kind=kind, theory=strength(needed))
 
 
 @lru_cache(maxsize=1024)
@@ -124,6 +129,15 @@ def _located(theory: StateEvolution[Any]) -> Transition:
     return theory.locate()
 
 
+def it_thresholds(found: Branches, control: str = "alpha") -> dict[str, Any]:
+    """The variables `alpha_it` and `alpha_it_other`."""
+    return _thresholds(f"{control}_it", found.threshold_it, found.other_thresholds_it)
+
+
+def _thresholds(name: str, main: float, others: list[float]) -> dict[str, Any]:
+    return {name: main} | ({f"{name}_other": np.array(others)} if others else {})
+
+
 def as_optimum(values: Mapping[str, float]) -> dict[str, Any]:
-    """The variables of the best fixed point, under the names that the Bayes-optimal ones have."""
+    """Rename the variables of the best fixed point to their Bayes-optimal names, as `mse` to `mmse`."""
     return {_BAYES[name]: value for name, value in values.items() if name in _BAYES}

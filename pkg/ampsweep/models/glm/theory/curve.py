@@ -21,6 +21,9 @@ class BayesCurve(FixedPoints):
     prior: Prior
     channel: Channel
 
+    # α is this large only if the outputs change far out in the tail of z, where the quadrature ends.
+    ceiling = 1e12
+
     @property
     def symmetric(self) -> bool:
         return self.channel.even and self.prior.mean**2 <= 1e-24 * self.prior.second_moment
@@ -37,7 +40,7 @@ class BayesCurve(FixedPoints):
         t = t[t < t[0] + 28]
         return t[prior.mmse(np.exp(t)) > 1e-20 * prior.second_moment]
 
-    def alpha(self, t: Array) -> Array:
+    def control(self, t: Array) -> Array:
         m_hat = np.exp(t)
         return m_hat / self.channel.fisher(*self.prior.overlap_and_mmse(m_hat))
 

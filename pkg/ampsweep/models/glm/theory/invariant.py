@@ -52,14 +52,14 @@ class InvariantCurve(BayesCurve):
         assert gram is not None
         return gram
 
-    def alpha(self, t: Array) -> Array:
+    def control(self, t: Array) -> Array:
         places = np.ravel(t)
         alphas = np.array(
             [self._solve(source) if source.freedom else 0.0 for source in self._sources(np.exp(t))]
         )
         # With no degrees of freedom left, the spectrum no longer matters.
         if not alphas.all():
-            alphas[alphas == 0] = super().alpha(places[alphas == 0])
+            alphas[alphas == 0] = super().control(places[alphas == 0])
         return alphas.reshape(np.shape(t))
 
     def potential(self, m_hat: Array, alpha: float) -> Array:

@@ -60,7 +60,7 @@ class LassoCurve(FixedPoints):
     def grid(self) -> Array:
         return np.arange(-12.0, 33.0) - math.log(self.prior.second_moment / self.prior.sparsity)
 
-    def alpha(self, t: Array) -> Array:
+    def control(self, t: Array) -> Array:
         return (self.averages(np.exp(-t))[0] + self.noise) * np.exp(t)
 
     def error(self, t: float) -> float:
@@ -107,8 +107,8 @@ class Lasso(StateEvolution[Step]):
             "stable": float(end == math.inf or (bounded and curve.averages(np.exp(-end))[1] < alpha)),
         }
 
-    def boundaries(self) -> dict[str, float]:
-        return {"alpha_amp": self.alpha_amp(branches(self.curve))}
+    def boundaries(self) -> dict[str, Any]:
+        return self.amp_thresholds(branches(self.curve))
 
     def locate(self) -> Transition:
         return self.within_budget(branches(self.curve))

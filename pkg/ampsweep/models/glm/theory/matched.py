@@ -32,11 +32,11 @@ class Matched(StateEvolution[float]):
             return matched_errors(curve.channel, *curve.state(branches(curve).reached(alpha)))
         return matched_errors(curve.channel, max(curve.prior.second_moment - last, 0.0), last)
 
-    def boundaries(self) -> dict[str, float]:
+    def boundaries(self) -> dict[str, Any]:
         found = branches(self.curve)
         return {
-            "alpha_amp": self.alpha_amp(found),
-            "alpha_instability": found.alpha_instability,
+            **self.amp_thresholds(found),
+            "alpha_instability": found.threshold_instability,
             "alpha_naive": self._naive_spinodal(),
         }
 
@@ -58,14 +58,16 @@ class Matched(StateEvolution[float]):
                 yield math.exp(log_error)
             else:
                 yield self.curve.error(t)
-                log_alpha = math.log(self.curve.alpha(np.array(t)))
+                log_alpha = math.log(self.curve.control(np.array(t)))
             t += math.log(alpha) - log_alpha
 
     def _naive_spinodal(self) -> float:
         """The threshold if only the outputs that reveal z are kept, as ReLU's positive ones."""
         share = self.curve.channel.exact_share
         return (
-            branches(replace(self.curve, channel=Linear())).alpha_amp / share if 0 < share < 1 else math.nan
+            branches(replace(self.curve, channel=Linear())).threshold_amp / share
+            if 0 < share < 1
+            else math.nan
         )
 
 
@@ -75,4 +77,4 @@ def _table(curve: BayesCurve) -> BSpline:
     grid = curve.grid()
     coarse = grid[grid > grid[0] + 11]
     t = np.interp(np.arange(0, len(coarse) - 0.9, 0.25), np.arange(len(coarse)), coarse)
-    return make_interp_spline(t, np.log(np.c_[curve.prior.mmse(np.exp(t)), curve.alpha(t)]), k=7)
+    return make_interp_spline(t, np.log(np.c_[curve.prior.mmse(np.exp(t)), curve.control(t)]), k=7)

@@ -65,9 +65,9 @@ class Mismatched(StateEvolution[Overlaps]):
             "stable": float(end.replicon < 1),
         }
 
-    def boundaries(self) -> dict[str, float]:
+    def boundaries(self) -> dict[str, Any]:
         found = _branches(self.recursion)
-        return {"alpha_amp": self.alpha_amp(found)} if found else {}
+        return self.amp_thresholds(found) if found else {}
 
     def locate(self) -> Transition:
         found = (
@@ -90,7 +90,7 @@ class Mismatched(StateEvolution[Overlaps]):
 class Unlocated(Mismatched):
     """The errors are predicted, but the fixed points are not traced, so no threshold is."""
 
-    def boundaries(self) -> dict[str, float]:
+    def boundaries(self) -> dict[str, Any]:
         return {}
 
     def locate(self) -> Transition:
@@ -108,13 +108,13 @@ def _branches(recursion: Recursion) -> Branches | None:
     """None unless the recursion itself jumps at the curve's spinodal: in two dimensions it need not."""
     try:
         found = Branches(MismatchedCurve(recursion))
-        if not found.spinodals:
-            return found if found.stable[-1].alpha[-1] >= FAR else None
-        before, after = found.jump()
+        if not found.jumps:
+            return found if found.stable[-1].strength[-1] >= FAR else None
+        before, after = found.errors_across(found.main)
         cut = math.sqrt(before * max(after, 1e-4 * before)) or 1e-7 * recursion.teacher.prior.second_moment
         # Around a continuous transition the recursion is slower.
         gap = 0.005 if before else 0.02
-        below, above = (recursion.settle(found.alpha_amp * (1 + side), cut).error for side in (-gap, gap))
+        below, above = (recursion.settle(found.threshold_amp * (1 + side), cut).error for side in (-gap, gap))
     except FloatingPointError:
         return None
     return found if above <= cut < below else None

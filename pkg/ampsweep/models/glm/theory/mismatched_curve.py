@@ -53,7 +53,7 @@ class MismatchedCurve(FixedPoints):
     def grid(self) -> Array:
         return self._path.t
 
-    def alpha(self, t: Array) -> Array:
+    def control(self, t: Array) -> Array:
         return np.array([self._cycle(*self._path(one)).alpha for one in t])
 
     def error(self, t: float) -> float:

@@ -8,7 +8,7 @@ from scipy.special import logit
 from ampsweep.channels.base import Channel
 from ampsweep.models.branches import branches
 from ampsweep.models.glm.theory.curve import BayesCurve, matched_errors
-from ampsweep.models.theory import as_optimum
+from ampsweep.models.theory import as_optimum, it_thresholds
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
 
@@ -29,8 +29,8 @@ class Optimum:
         }
         return values | self._landscape(alpha, error) if landscape else values
 
-    def boundaries(self) -> dict[str, float]:
-        return {"alpha_it": branches(self.curve).alpha_it}
+    def boundaries(self) -> dict[str, Any]:
+        return it_thresholds(branches(self.curve))
 
     def _landscape(self, alpha: float, mmse: float) -> dict[str, Array]:
         """The free entropy against the error, from no knowledge to well past the optimum."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ampsweep.channels.base import Channel
 from ampsweep.channels.linear import Linear
@@ -41,7 +42,7 @@ def vamp_theory(
 class MatchedVamp(Matched):
     curve: InvariantCurve
 
-    def boundaries(self) -> dict[str, float]:
+    def boundaries(self) -> dict[str, Any]:
         found = super().boundaries()
         # A wide spectrum makes zero overlap unstable at every α, and the curve then starts at the origin.
         return found | {"alpha_instability": 0.0} if found["alpha_instability"] < 1e-4 else found
