@@ -89,7 +89,7 @@ def test_panels_whose_styles_clash_keep_their_own_legends_and_their_size():
     def panel(names):
         def draw(ax):
             ax.set(xlabel="x", ylabel="y")
-            style.legend(ax, {name: style.sample(color=f"C{rank}") for rank, name in enumerate(names)})
+            style.legend(ax, {name: style.legend_line(color=f"C{rank}") for rank, name in enumerate(names)})
 
         return Panel("a title that is long enough to be wrapped onto a second line", draw)
 

@@ -53,7 +53,7 @@ def report(results, folder):
 
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
-    """A report from real stores, over an older one, of a study whose texts are full of markup."""
+    """A report from real stores, of a study whose texts are full of markup."""
     folder = tmp_path_factory.mktemp("it's a report")
     keys = {"family": ["flat", "curved"], "bend": [0.02, 0.06], "alpha": grid(0.4, 0.7, 11)}
     results = results_of(**keys, N=[250, 1000], seeds=10, faults=0.03, traces=True)
@@ -63,9 +63,6 @@ def written(tmp_path_factory):
         files.write_zarr(data, folder / f"{name}.zarr")
         return files.open_zarr(folder / f"{name}.zarr")
 
-    (folder / "figures").mkdir()
-    for name in ("stale.png", "stale.pdf", "notes.txt"):
-        (folder / "figures" / name).touch()
     opened = Results(*map(stored, ("runs", "theory", "thresholds")))
     with pytest.MonkeyPatch.context() as patch:
         # As for a store that is too large to read at once.
@@ -89,10 +86,7 @@ def test_the_page_opens_with_the_verdicts_and_needs_no_other_file(written):
     assert all(source.startswith("data:image/png;base64,") for source in sources)
     links = {attrs["href"] for _, attrs in parsed.tags if "href" in attrs and attrs["href"][0] != "#"}
     assert len(links) == 2 * len(sources) > 20
-    assert {f"figures/{path.name}" for path in (folder / "figures").iterdir()} == {
-        *links,
-        "figures/notes.txt",
-    }
+    assert {f"figures/{path.name}" for path in (folder / "figures").iterdir()} == links
     assert "2 of 3 panels are shown" in parsed.text["thresholds"]
 
 

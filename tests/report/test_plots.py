@@ -6,13 +6,15 @@ import sys
 
 import numpy as np
 import pytest
+import xarray as xr
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy.stats import binomtest, norm
 
 import ampsweep
 from ampsweep.core.errors import StudyError
-from ampsweep.report import plots
+from ampsweep.report import plots, tables
+from ampsweep.report.contents import Results
 from support.showcase import fitted, results_of
 from support.toy import grid
 
@@ -288,3 +290,34 @@ assert figure.axes[0].xaxis.label.get_fontsize() == 17
 def test_importing_and_plotting_leave_the_users_matplotlib_as_it_was(swept):
     results = pickle.dumps((swept.runs, swept.theory, swept.thresholds))
     subprocess.run([sys.executable, "-c", USER], input=results, check=True)
+
+
+def test_a_phase_without_a_transition_is_shaded_where_the_lines_end(swept, ax):
+    theory, diagram = (
+        data.assign(data[["alpha_upper", "alpha_lower"]].where(data.rho < 0.3))
+        for data in (swept.fine.sel(family="flat"), swept.diagram)
+    )
+    theory["phase"] = theory.phase.where(theory.rho < 0.3, "smooth")
+    plots.phase_diagram(theory, diagram=diagram, ax=ax)
+    colour = ax.get_legend().legend_handles[legend(ax).index("smooth")].get_facecolor()
+    (fill,) = (fill for fill in ax.collections if to_hex(fill.get_facecolor()[0]) == to_hex(colour))
+    inside = fill.get_paths()[0].contains_points([(0.35, 0.1), (0.35, 0.5), (0.25, 0.1), (0.25, 0.5)])
+    assert list(inside) == [True, True, False, False]
+
+
+def test_other_transitions_are_drawn_and_listed(swept, ax):
+    others = xr.DataArray([[0.25, 0.7], [0.25, np.nan]], {"rho": [0.2, 0.4], "transition": [1, 2]})
+    attrs = {"long_name": "other lines", "beside": "alpha_upper", "boundary": "alpha"}
+    theory = swept.theory.assign(
+        alpha_more=others.expand_dims(family=swept.theory.family).assign_attrs(attrs)
+    )
+    plots.error_curves(swept.runs.sel(rho=0.2), theory, ax=ax)
+    assert [line.get_xdata()[0] for line in ax.lines if line.get_label() == "alpha_more"] == [0.25, 0.7]
+    ax.clear()
+    plots.phase_diagram(theory, ax=ax)
+    dots = np.concatenate([line.get_xydata() for line in ax.lines if line.get_marker() == "."])
+    assert dots[:3].tolist() == [[0.2, 0.25], [0.4, 0.25], [0.2, 0.7]] and "other lines" in legend(ax)
+    assert tables.other_transitions(Results(swept.runs, theory, swept.thresholds)).rows == [
+        ["ρ = 0.2", "upper line", "0.4", "0.25, 0.7"],
+        ["ρ = 0.4", "upper line", "0.6", "0.25"],
+    ]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.cbook import is_math_text
 
-from ampsweep.report.series import at, distinct, factors, run_marks, spread, thinned
+from ampsweep.report.series import at, distinct, evenly_spaced, factors, run_fingerprints, thinned
 from ampsweep.report.text import describe, literal, number
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
@@ -13,13 +13,13 @@ quick = settings(max_examples=40, derandomize=True, deadline=None)
 
 def test_a_repeated_curve_counts_once_and_drops_the_idle_key(repeated):
     expected = [{"family": "flat"}, {"family": "curved", "bend": 0.02}, {"family": "curved", "bend": 0.06}]
-    from_runs = distinct(run_marks(repeated.runs, ["alpha", "N"]))
+    from_runs = distinct(run_fingerprints(repeated.runs, ["alpha", "N"]))
     assert [one.labels for one in from_runs] == [one.labels for one in repeated.curves] == expected
     assert factors(from_runs) == [("family", "bend")]
 
 
 def test_curves_without_runs_are_not_taken_for_repeats(repeated):
-    assert len(distinct(run_marks(repeated.runs.where(False), ["alpha", "N"]))) == 4
+    assert len(distinct(run_fingerprints(repeated.runs.where(False), ["alpha", "N"]))) == 4
 
 
 @quick
@@ -41,7 +41,7 @@ def test_a_dataset_that_was_selected_elsewhere_gives_nan():
 @quick
 @given(st.integers(1, 60), st.integers(1, 60), st.integers(2, 50))
 def test_thinning_keeps_to_the_limit_and_spreads_over_the_range(first, second, most):
-    kept = spread(range(first), most)
+    kept = evenly_spaced(range(first), most)
     assert (len(set(kept)), kept[0], kept[-1]) == (min(first, most), 0, first - 1)
     data = thinned(xr.Dataset(coords={"a": range(first), "b": range(second)}), ["a", "b"], most)
     assert min(first * second, most) / 2 <= data.sizes["a"] * data.sizes["b"] <= most
@@ -68,5 +68,5 @@ def test_labels_name_a_key_where_the_value_alone_is_ambiguous():
 def test_curves_with_the_same_total_time_are_not_repeats(lazy):
     seconds = [[1.0, 3.0], [2.0, 2.0], [1.0, 3.0], [np.nan, np.nan], [np.nan, np.nan]]
     runs = xr.Dataset({"seconds": (("rho", "seed"), seconds)}, {"rho": [1, 2, 3, 4, 5]})
-    found = distinct(run_marks(runs.chunk(seed=1) if lazy else runs))
+    found = distinct(run_fingerprints(runs.chunk(seed=1) if lazy else runs))
     assert [one.where["rho"] for one in found] == [1, 2, 4, 5]

@@ -9,33 +9,36 @@ import xarray as xr
 
 from ampsweep.core.protocol import ITERATION
 from ampsweep.report import plots
-from ampsweep.report.plots.curves import abscissa, alike, companions, residual_key
+from ampsweep.report.plots.curves import companions, curve_key, residual_key, same_in_theory
 from ampsweep.report.plots.intervals import pairs
-from ampsweep.report.plots.phases import across, boundaries
+from ampsweep.report.plots.phases import diagram_key
 from ampsweep.report.series import (
     Labels,
     Series,
     at,
+    boundaries,
     colour_keys,
     dims,
     distinct,
-    filled,
+    evenly_spaced,
+    has_values,
     levels,
-    spread,
     thinned,
 )
 from ampsweep.report.sheet import Panel, Sheet
-from ampsweep.report.style import CROWD
+from ampsweep.report.style import MANY_CURVES
 from ampsweep.report.text import describe, long_name, symbol
 
 # The most panels in a figure, curves in a panel, rows in a plot of intervals, and trajectories in a panel.
 PANELS, CURVES, ROWS, TRACES = 12, 40, 60, 4
-# The most sizes of a curve in a panel. A crowded one shows only the largest.
+# The most sizes of a curve in a panel. A panel with many curves shows only the largest size.
 SIZES = 4
 
 
 @dataclass(frozen=True)
 class Results:
+    """Everything that a report is made from."""
+
     runs: xr.Dataset
     theory: xr.Dataset
     thresholds: xr.Dataset
@@ -68,21 +71,22 @@ class Results:
         return found
 
     def smooth(self, x: str) -> xr.Dataset:
-        """The best theory to draw against `x`."""
+        """The theory with the finest grid of the key `x`."""
         return self.fine if self.fine is not None and x == self.control else self.theory
 
 
 def phase_figures(results: Results) -> Iterator[Sheet]:
+    """The phase diagram, and any landscapes."""
     yield from _phase_diagram(results)
     for name, array in results.theory.items():
-        if "against" in array.attrs and filled(array):
+        if "against" in array.attrs and has_values(array):
             yield _landscapes(results, str(name))
 
 
 def curve_figures(results: Results) -> Iterator[Sheet]:
-    """A measured variable is drawn if the model has a theory of it, even none here, or if it has one axis.
+    """A figure for each measured variable that the model can predict, or that has one axis of its own.
 
-    One that theory equates with a variable already drawn is left out.
+    A variable is left out if its theory equals that of one already drawn.
     """
     runs, theory = results.runs, results.theory
     drawn: list[str] = []
@@ -96,7 +100,7 @@ def curve_figures(results: Results) -> Iterator[Sheet]:
             or not (len(inner) == 1 or beside or name in theory)
         ):
             continue
-        if any(alike(theory, name, other) for other in drawn):
+        if any(same_in_theory(theory, name, other) for other in drawn):
             continue
         arrays = [data[one] for data in (theory, runs) for one in (name, *beside) if one in data]
         if (sheet := _error_curves(results, name, inner, arrays)).panels:
@@ -105,6 +109,7 @@ def curve_figures(results: Results) -> Iterator[Sheet]:
 
 
 def threshold_figures(results: Results) -> Iterator[Sheet]:
+    """The figures that lead from runs to thresholds and verdicts, and that compare thresholds."""
     runs, table = results.runs, results.thresholds
 
     def sheet(
@@ -117,8 +122,8 @@ def threshold_figures(results: Results) -> Iterator[Sheet]:
             for array in (wanted, table["verdict"] == "disagrees")
         )
         curves = [one for one in distinct(table["curve"], without=[x]) if mask.variable[one.index]]
-        first = spread([one for one in curves if differs.variable[one.index]], PANELS)
-        rest = spread([one for one in curves if one not in first], PANELS - len(first))
+        first = evenly_spaced([one for one in curves if differs.variable[one.index]], PANELS)
+        rest = evenly_spaced([one for one in curves if one not in first], PANELS - len(first))
         shown = sorted(first + rest, key=lambda one: one.index)
         panels = [
             Panel(describe(one.labels), partial(plot, *(at(d, one.where) for d in data))) for one in shown
@@ -152,20 +157,24 @@ def threshold_figures(results: Results) -> Iterator[Sheet]:
 
 
 def trace_figures(results: Results) -> Iterator[Sheet]:
+    """A figure for each variable that has a value per iteration."""
     for name, array in results.runs.items():
         if ITERATION.name in array.dims and (sheet := _trajectories(results, str(name))).panels:
             yield sheet
 
 
 def _sheet(name: str, caption: str, facets: Sequence[Labels], panel: Callable[[Labels], Panel]) -> Sheet:
-    shown = spread(facets, PANELS)
+    shown = evenly_spaced(facets, PANELS)
     return Sheet(name, caption, [panel(labels) for labels in shown], len(facets) - len(shown))
 
 
 def _facets(
     series: Sequence[Series], arrays: Sequence[xr.DataArray], share: bool
 ) -> tuple[list[Labels], tuple[str, ...]]:
-    """The panels that hold a value of one of `arrays`, and the keys whose values `share` a panel."""
+    """Divide `series` into panels, and keep those in which one of `arrays` has a value.
+
+    Returns each panel's labels, and the keys that colours tell apart within a panel (none unless `share`).
+    """
     within = colour_keys(series) if share else ()
     keys = [name for one in series[:1] for name in one.where if name not in within]
     held = [array.notnull().any(dims(array, without=keys)).compute() for array in arrays]
@@ -174,8 +183,8 @@ def _facets(
 
 
 def _phase_diagram(results: Results) -> Iterator[Sheet]:
-    names, table = boundaries(results.theory), results.thresholds
-    if not names or (x := across(results.theory)) is None:
+    names, table = list(boundaries(results.theory)), results.thresholds
+    if not names or (x := diagram_key(results.theory)) is None:
         return
     theory, diagram = results.smooth(results.theory[names[0]].attrs["boundary"]), results.diagram
     lines = results.theory[names].to_dataarray("line")
@@ -188,7 +197,9 @@ def _phase_diagram(results: Results) -> Iterator[Sheet]:
     curves = [one for one in results.curves if x in one.labels or x not in one.where]
     facets = [dict(level) for level in levels(curves, [key for key in dims(lines) if key in keys])]
     facets = [
-        labels for labels in facets if filled(at(lines, labels)) or filled(at(table["threshold"], labels))
+        labels
+        for labels in facets
+        if has_values(at(lines, labels)) or has_values(at(table["threshold"], labels))
     ]
 
     def panel(labels: Labels) -> Panel:
@@ -200,6 +211,8 @@ def _phase_diagram(results: Results) -> Iterator[Sheet]:
 
     if facets:
         caption = "Lines and phases are theory. Points are measured thresholds for N → ∞, with 95% intervals."
+        if "phase" in theory and (theory["phase"] == "smooth").any():
+            caption += " In the smooth phase there is no transition: the error falls without a jump."
         yield _sheet("phase_diagram", caption, facets, panel)
 
 
@@ -210,7 +223,7 @@ def _landscapes(results: Results, name: str) -> Sheet:
     facets: list[Labels] = []
     for one in distinct(height, without=[control, str(height.dims[-1])]):
         curve = at(theory, one.where)
-        if not filled(curve[name]):
+        if not has_values(curve[name]):
             continue
         values = curve[control].values.reshape(-1)
         if values.size > PANELS // 2:
@@ -234,16 +247,16 @@ def _landscapes(results: Results, name: str) -> Sheet:
 
 
 def _error_curves(results: Results, name: str, inner: list[str], arrays: list[xr.DataArray]) -> Sheet:
-    runs, x = results.runs, abscissa(results.runs, results.theory, name)
+    runs, x = results.runs, curve_key(results.runs, results.theory, name)
     theory = results.smooth(x) if name in results.smooth(x) else results.theory
     series = distinct(results.thresholds["curve"], without=[x])
     if x != results.control and results.control in runs.dims:
         series = [part for one in series for part in one.along(runs, [results.control])]
     facets, within = _facets(series, arrays, share=not inner)
-    crowded = len(levels(series, within)) > CROWD
+    crowded = len(levels(series, within)) > MANY_CURVES
 
     def panel(labels: Labels) -> Panel:
-        some = thinned(thinned(at(runs, labels), within, CURVES), inner, CROWD)
+        some = thinned(thinned(at(runs, labels), within, CURVES), inner, MANY_CURVES)
         sizes = 1 if crowded or inner else SIZES
         return Panel(describe(labels), partial(plots.error_curves, some, theory, name, x=x, sizes=sizes))
 
@@ -266,12 +279,12 @@ def _trajectories(results: Results, name: str) -> Sheet:
         return sorted(some[key].values.reshape(-1)[count > 0].tolist())
 
     def panel(labels: Labels) -> Panel:
-        some = thinned(at(runs, labels), within, CROWD)
+        some = thinned(at(runs, labels), within, MANY_CURVES)
         if sizes := ran(some, "N"):
             labels = labels | {"N": sizes[-1]}
             some = at(some, labels)
             if swept:
-                some = some.sel({control: spread(ran(some, control), 2 if inner else TRACES)})
+                some = some.sel({control: evenly_spaced(ran(some, control), 2 if inner else TRACES)})
         return Panel(describe(labels), partial(plots.trajectories, some, results.theory, name))
 
     caption = "The median over the seeds, in a band from the 16th to the 84th percentile."

@@ -25,17 +25,28 @@ def write_report(
     fine: xr.Dataset | None = None,
     diagram: xr.Dataset | None = None,
 ) -> None:
-    """Write `folder`/report.html and `folder`/figures, from which the figures of earlier reports are removed.
+    """Write report.html and the folder `figures`, with a PDF and a PNG of each figure.
 
-    `fine` is the theory on a dense grid of the control, and `diagram` its boundaries on a dense grid of the
-    other numeric key with the most values. Without them, the lines of theory join the study's own points.
+    Parameters
+    ----------
+    runs, theory, thresholds
+        The study's three datasets, in memory or opened from their stores.
+    folder
+        Where to write. The pipeline passes an empty folder, and moves the files into place itself.
+    fine
+        The theory on a dense grid of the control.
+    diagram
+        The boundaries on a dense grid of the other numeric key with the most values. Without `fine` and
+        `diagram`, the lines of theory join the study's own points.
     """
-    results = Results(_held(runs), _held(theory), thresholds.compute(), fine, diagram)
-    files: dict[str, bytes] = {}
+    figures = folder / "figures"
+    figures.mkdir(parents=True, exist_ok=True)
+    results = Results(_loaded(runs), _loaded(theory), thresholds.compute(), fine, diagram)
 
     def figure(sheet: Sheet) -> dict:
         picture, stem = render(sheet), re.sub(r"\W", "_", sheet.name)
-        files.update({f"{stem}.png": picture.png, f"{stem}.pdf": picture.pdf})
+        (figures / f"{stem}.png").write_bytes(picture.png)
+        (figures / f"{stem}.pdf").write_bytes(picture.pdf)
         return {
             "sheet": sheet,
             "stem": stem,
@@ -59,6 +70,7 @@ def write_report(
         errors=statuses.totals[Status.ERROR],
         verdict_counts=tables.verdict_counts(results),
         verdicts=tables.verdicts(results),
+        transitions=tables.other_transitions(results),
         phases=[*map(figure, contents.phase_figures(results))],
         curves=[*map(figure, contents.curve_figures(results))],
         thresholds=[*map(figure, contents.threshold_figures(results))],
@@ -70,19 +82,10 @@ def write_report(
         software=tables.software(results),
         limits=contents,
     )
-
-    # Nothing is touched until everything is drawn, so a failure leaves the previous report whole.
-    figures = folder / "figures"
-    figures.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (figures / name).write_bytes(content)
-    for path in figures.iterdir():
-        if path.suffix in (".pdf", ".png") and path.name not in files:
-            path.unlink()
     (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
 
 
-def _held(data: xr.Dataset) -> xr.Dataset:
+def _loaded(data: xr.Dataset) -> xr.Dataset:
     """`data` with its coordinates and its small variables in memory."""
     return data.assign(
         data[[name for name, array in data.items() if array.size <= _SMALL]].compute()

@@ -20,6 +20,8 @@ _FEW_COLOURS = 4
 
 @dataclass(frozen=True)
 class Series:
+    """One curve of a plot, or one panel of a figure: a selection from a dataset."""
+
     # A value for every dimension that was taken apart.
     where: Labels
     # The part of `where` that tells this series from the others.
@@ -45,7 +47,11 @@ def dims(data: xr.Dataset | xr.DataArray, without: Collection[str] = ()) -> list
 
 
 def distinct(marks: xr.DataArray, without: Collection[str] = ()) -> list[Series]:
-    """A series for each different slab of `marks`. The slabs extend over the dimensions `without`."""
+    """Split `marks` into series along every dimension except those in `without`.
+
+    Selections that hold the same values count once. They arise where a swept key does not apply to one of
+    the listed components, so that its results repeat along that key.
+    """
     names = dims(marks, without)
     shape = [marks.sizes[name] for name in names]
     if 0 in shape:
@@ -65,15 +71,18 @@ def distinct(marks: xr.DataArray, without: Collection[str] = ()) -> list[Series]
     return found
 
 
-def run_marks(runs: xr.Dataset, without: Collection[str] = ()) -> xr.DataArray:
-    """Numbers that are equal only where runs repeat along a key: only there does each take equally long."""
-    marks = xr.apply_ufunc(_scrambled, runs["seconds"], dask="parallelized", output_dtypes=[float])
+def run_fingerprints(runs: xr.Dataset, without: Collection[str] = ()) -> xr.DataArray:
+    """A number for each selection of runs, equal only where the runs are the same ones, for `distinct`.
+
+    It is made from the runs' durations, since no two different sets of runs take exactly equally long.
+    """
+    marks = xr.apply_ufunc(_hashed, runs["seconds"], dask="parallelized", output_dtypes=[float])
     total = marks.sum([name for name in dims(marks) if name in ("seed", *without)]).compute()
     return total.where(total > 0, -np.arange(total.size).reshape(total.shape))
 
 
-def _scrambled(seconds: np.ndarray) -> np.ndarray:
-    """Whole numbers to add up. The times themselves count clock ticks, so their sums coincide by chance."""
+def _hashed(seconds: np.ndarray) -> np.ndarray:
+    """Hash the durations. They are multiples of a clock tick, so plain sums would coincide by chance."""
     hashed = pd.util.hash_array(np.ravel(seconds)).reshape(np.shape(seconds))
     return np.where(seconds > 0, hashed % 2**32 + 1.0, 0.0)
 
@@ -109,15 +118,20 @@ def colour_keys(series: Sequence[Series]) -> tuple[str, ...]:
 
 
 def level(one: Series, keys: Iterable[str]) -> tuple[tuple[str, Any], ...]:
+    """The values that the series has for `keys`, as pairs of name and value."""
     return tuple((name, one.labels[name]) for name in keys if name in one.labels)
 
 
 def levels(series: Iterable[Series], keys: Collection[str]) -> list[tuple[tuple[str, Any], ...]]:
+    """The different values that `level` takes among `series`, in order of appearance."""
     return list(dict.fromkeys(level(one, keys) for one in series))
 
 
 def at(data: Data, where: Mapping[str, Any], source: xr.Dataset | None = None) -> Data:
-    """`data` at `where`, and NaN if it does not reach there. What `source` has selected is selected too."""
+    """Select `where` in `data`, with NaN for a value that `data` lacks. Keys that it lacks are ignored.
+
+    Whatever has been selected in `source` is selected in `data` too.
+    """
     shared = () if source is None else (source[name] for name in dims(data) if name in source.coords)
     selected = {str(key.name): key.values.item() for key in shared if key.ndim == 0}
     for name, value in where.items():
@@ -128,7 +142,8 @@ def at(data: Data, where: Mapping[str, Any], source: xr.Dataset | None = None) -
     return (data.reindex(absent) if absent else data).sel(wanted)
 
 
-def need(data: xr.Dataset, name: str) -> xr.DataArray:
+def require(data: xr.Dataset, name: str) -> xr.DataArray:
+    """The variable `name`, or an error that suggests the nearest name."""
     if name not in data.variables:
         raise StudyError(
             f"There is no `{name}` in this dataset. Did you mean `{nearest(name, map(str, data.variables))}`?"
@@ -136,8 +151,8 @@ def need(data: xr.Dataset, name: str) -> xr.DataArray:
     return data[name]
 
 
-def single(data: Data, without: Collection[str] = ()) -> Data:
-    """`data`, which must not vary along any dimension but `without`, with those dimensions dropped."""
+def squeezed(data: Data, without: Collection[str] = ()) -> Data:
+    """Drop every dimension except those in `without`. It is an error if `data` varies along one of them."""
     names = dims(data, without)
     if (
         data.isel({name: slice(1) for name in names})
@@ -149,12 +164,12 @@ def single(data: Data, without: Collection[str] = ()) -> Data:
     raise StudyError(f"This plot has room for one value of {listed}: choose it with `.sel`.")
 
 
-def numeric(data: xr.Dataset | xr.DataArray, without: Collection[str] = ()) -> list[str]:
+def numeric_dims(data: xr.Dataset | xr.DataArray, without: Collection[str] = ()) -> list[str]:
     """The dimensions that can be an axis of a plot."""
     return [name for name in dims(data, without) if data[name].dtype.kind in "if" and data.sizes[name] > 1]
 
 
-def filled(array: xr.DataArray) -> bool:
+def has_values(array: xr.DataArray) -> bool:
     return bool(array.notnull().any().compute())
 
 
@@ -164,9 +179,18 @@ def thinned(data: xr.Dataset, names: Collection[str], most: int) -> xr.Dataset:
     while math.prod(sizes.values()) > most:
         sizes[max(sizes, key=sizes.__getitem__)] -= 1
     cut = {name: size for name, size in sizes.items() if size < data.sizes[name]}
-    return data.isel({name: spread(range(data.sizes[name]), size) for name, size in cut.items()})
+    return data.isel({name: evenly_spaced(range(data.sizes[name]), size) for name, size in cut.items()})
 
 
-def spread(items: Sequence[T], most: int) -> list[T]:
+def evenly_spaced(items: Sequence[T], most: int) -> list[T]:
     """At most `most` of `items`, evenly spaced, the first and the last among them."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+
+
+def boundaries(theory: xr.Dataset) -> dict[str, list[str]]:
+    """The variables that are boundaries between phases, each with those that list its other transitions."""
+    return {
+        str(name): [str(other) for other in theory if theory[other].attrs.get("beside") == name]
+        for name, array in theory.items()
+        if "boundary" in array.attrs and "beside" not in array.attrs
+    }

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from ampsweep.report.series import Series, colour_keys, factors, level, levels, spread
+from ampsweep.report.series import Series, colour_keys, evenly_spaced, factors, level, levels
 from ampsweep.report.text import axis_title, describe, literal, number
 
 # Okabe and Ito's palette, less its yellow (faint on white) and its black (kept for theory).
@@ -26,7 +26,7 @@ MARKERS = "os^Dv<>PX*"
 DASHES = ("-", "--", ":", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
 POINTS: dict[str, Any] = {"linestyle": "none", "markersize": 3.2, "markeredgewidth": 0.7}
 # With more curves than this, a plot leaves out detail, and its legend lists only some of the ordered colours.
-CROWD = 8
+MANY_CURVES = 8
 
 Entries = dict[str, Artist]
 # Keywords for Matplotlib.
@@ -60,30 +60,30 @@ class Styles:
 
     def points(self, one: Series) -> Look:
         marker = self._markers[level(one, self._marker_keys or self._colour_keys)]
-        small = {"markersize": 2} if len(self._colours) > CROWD else {}
+        small = {"markersize": 2} if len(self._colours) > MANY_CURVES else {}
         return POINTS | {"color": self.colour(one), "marker": marker} | small
 
     def entries(self, *, lines: bool = False, **face: Any) -> Entries:
-        """The legend of the styles that were asked for."""
+        """The legend's entries for the colours and markers that have been used."""
         used = levels(self._used, self._colour_keys)
         shades = [shade for shade in self._colours if shade and shade in used]
         found = []
-        for shade in spread(shades, CROWD) if self._ordered else shades:
+        for shade in evenly_spaced(shades, MANY_CURVES) if self._ordered else shades:
             look = POINTS | {"marker": self._markers.get(shade, "o")} | face
             if lines or self._marker_keys:
                 look = {"linewidth": 1.2 if lines else 4}
-            found.append((dict(shade), sample(color=self._colours[shade], **look)))
+            found.append((dict(shade), legend_line(color=self._colours[shade], **look)))
         used = levels(self._used, self._marker_keys)
         for shape, marker in self._markers.items():
             if shape and shape in used and not lines:
-                found.append((dict(shape), sample(color=GREY, marker=marker, **POINTS)))
+                found.append((dict(shape), legend_line(color=GREY, marker=marker, **POINTS)))
         entries: Entries = {describe(labels): artist for labels, artist in found}
         if len(entries) < len(found):  # Two keys hold one word, or two paths end alike.
             return {describe(labels, room=200, named=True): artist for labels, artist in found}
         return entries
 
 
-def sample(**look: Any) -> Line2D:
+def legend_line(**look: Any) -> Line2D:
     """A legend's picture of a line or a marker."""
     plain: Look = {"color": INK, "linewidth": 1, "solid_capstyle": "butt"}
     return Line2D([], [], **{**plain, **look})
@@ -112,7 +112,11 @@ def theory_lines(
                 name = np.nan_to_num(np.array([x, y], dtype=np.float32), nan=-1).tobytes()
             groups.setdefault(name, (x, y, set()))[2].add(colour)
     for x, y, shared in groups.values():
-        colour = min(shared) if len(shared) == 1 < len(colours) or len(shared) < len(colours) > CROWD else INK
+        colour = (
+            min(shared)
+            if len(shared) == 1 < len(colours) or len(shared) < len(colours) > MANY_CURVES
+            else INK
+        )
         # A line through one point would not show.
         lone: Look = {"marker": "_", "markersize": 12} if np.isfinite(y).sum() == 1 else {}
         ax.plot(x, y, color=colour, linestyle=dash, linewidth=1, zorder=zorder, **lone)
@@ -120,17 +124,18 @@ def theory_lines(
 
 
 def bars(ax: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
+    """Draw points with error bars."""
     look = {**POINTS, "marker": "o", "elinewidth": 0.7, **look}
     ax.errorbar(x, y, **look)
 
 
-def arms(centre: ArrayLike, low: ArrayLike, high: ArrayLike) -> np.ndarray:
-    """An interval, as `errorbar` takes it."""
+def bar_lengths(centre: ArrayLike, low: ArrayLike, high: ArrayLike) -> np.ndarray:
+    """The distances from `centre` to the ends of its interval, as `errorbar` takes them."""
     return np.maximum([np.subtract(centre, low), np.subtract(high, centre)], 0).reshape(2, -1)
 
 
 def label(axis: Axis, title: str | xr.DataArray, *, log: bool = False) -> None:
-    """Call after drawing: a logarithmic axis takes its ticks from its range."""
+    """Give an axis its title, scale and ticks. Call it after drawing, since ticks depend on the range."""
     text = title if isinstance(title, str) else axis_title(title)
     if isinstance(axis, YAxis) and len(text) > 28:
         text = text.replace(" (", "\n(", 1) if " (" in text else textwrap.fill(text, 28)
@@ -144,6 +149,7 @@ def label(axis: Axis, title: str | xr.DataArray, *, log: bool = False) -> None:
 
 
 def log_ticks(axis: Axis) -> None:
+    """Choose the ticks of a logarithmic axis, so that a narrow range gets some too."""
     low, high = np.log10(axis.get_view_interval())
     subs = (1,) if high - low > 2 else (1, 2, 5) if high - low > 1.3 else (1, 2, 3, 5)
     wide = ticker.LogLocator(subs=subs, numticks=7)
@@ -154,7 +160,7 @@ def log_ticks(axis: Axis) -> None:
 
 
 def label_key(axis: Axis, key: xr.DataArray) -> None:
-    """For the horizontal axis."""
+    """Label the horizontal axis with a key, on a logarithmic scale if its values span decades."""
     values = key.values.reshape(-1)
     label(axis, key, log=geometric(key))
     if (values == 0).any() and geometric(positive := xr.DataArray(values[values > 0])):

@@ -12,8 +12,8 @@ import xarray as xr
 from ampsweep.core.protocol import Status
 from ampsweep.report.contents import Results
 from ampsweep.report.plots.intervals import pairs
-from ampsweep.report.series import Series, at, dims, spread
-from ampsweep.report.text import describe, number, symbol
+from ampsweep.report.series import Series, at, boundaries, dims, distinct, evenly_spaced
+from ampsweep.report.text import describe, long_name, number, symbol
 
 # The most rows of a table, messages of a status that are read, and of those that are listed.
 ROWS, MESSAGES_READ, MESSAGES_LISTED = 200, 5000, 8
@@ -58,6 +58,23 @@ def verdicts(results: Results) -> Table:
         rows.append([_name(one), *cells, str(verdict), str(reason)])
     head = ["curve", f"threshold in {symbol(results.control)}", "95% interval", "theory", "verdict", "reason"]
     return Table(head, rows, ["text", "number", "number", "number", "verdict", "text"], note)
+
+
+def other_transitions(results: Results) -> Table:
+    """A row for each curve and boundary that has more transitions than its main one."""
+    theory, rows = results.theory, []
+    for name, lists in boundaries(theory).items():
+        for others in (theory[one] for one in lists):
+            (rank,) = dims(others, without=dims(theory[name]))
+            both = xr.concat([theory[name].expand_dims({rank: [0]}), others], rank)
+            for one in distinct(both, without=[rank]):
+                main, *rest = at(both, one.where).values
+                if listed := ", ".join(number(value) for value in rest if math.isfinite(value)):
+                    rows.append([_name(one), long_name(theory[name]), number(main), listed])
+    note = f"{ROWS} of {len(rows):,} rows. theory.zarr has them all." if len(rows) > ROWS else ""
+    return Table(
+        ["curve", "boundary", "main", "others"], rows[:ROWS], ["text", "text", "number", "number"], note
+    )
 
 
 def differences(results: Results) -> list[Table]:
@@ -118,7 +135,9 @@ class Statuses:
             cells = dict(
                 zip(
                     self._dims,
-                    np.unravel_index(places[spread(range(places.size), MESSAGES_READ)], self._codes.shape),
+                    np.unravel_index(
+                        places[evenly_spaced(range(places.size), MESSAGES_READ)], self._codes.shape
+                    ),
                     strict=True,
                 )
             )

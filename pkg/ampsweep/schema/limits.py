@@ -13,12 +13,14 @@ MAX_RUNS = 10**9
 
 
 def limit_points(lengths: Mapping[str, int]) -> None:
+    """Refuse a grid with too many points. `lengths` holds the number of values of each key."""
     if (points := math.prod(lengths.values())) > MAX_POINTS:
         shape = " × ".join(f"{length:,} `{name}`" for name, length in lengths.items() if length > 1)
         raise StudyError(f"the grid has {points:,} points ({shape}), over the limit of {MAX_POINTS:,}")
 
 
 def check(study: Study, theory_only: bool) -> None:
+    """Refuse a study that is too large, has clashing names, or has a point that cannot be simulated."""
     limit_points({name: len(values) for name, values in study.axes.items()})
     reserved = {"seed", "status", "success", "message", "seconds", *study.measured, *study.predicted}
     coordinates = {name for name, key in study.keys.items() if key.role != "record"}

@@ -19,7 +19,7 @@ class _Loader(yaml.BaseLoader):
     depth = 0
 
     def peek(self, index: int = 0) -> str:
-        """Text that is copied from a web page has no-break spaces, which look like any other."""
+        """Read a no-break space as a space. Text that is copied from a web page often has them."""
         return super().peek(index).replace("\N{NO-BREAK SPACE}", " ")
 
     def compose_node(self, parent: Any, index: Any) -> Any:

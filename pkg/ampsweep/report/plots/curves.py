@@ -7,11 +7,21 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ampsweep.report import style
-from ampsweep.report.series import Series, at, dims, distinct, filled, need, numeric, run_marks
+from ampsweep.report.series import (
+    Series,
+    at,
+    boundaries,
+    dims,
+    distinct,
+    has_values,
+    numeric_dims,
+    require,
+    run_fingerprints,
+)
 from ampsweep.report.text import long_name, symbol
 
 # With more values of the control than this, a plot is against the control.
-_FEW = 4
+_FEW_VALUES = 4
 _JOINED = {"linestyle": ":", "linewidth": 0.7}
 
 
@@ -24,16 +34,31 @@ def error_curves(
     x: str | None = None,
     sizes: int = 4,
 ) -> None:
-    """The mean of `variable` with its standard error, against the key `x`, over its theory.
+    """Plot the mean of a variable over the seeds, with its standard error, over its theory.
 
-    Each curve shows its largest `sizes` values of N. Runs without a finite value are left out of a mean.
+    Runs without a finite value are left out of a mean.
+
+    Parameters
+    ----------
+    runs
+        What `simulate` returns or runs.zarr holds, or a selection of it.
+    theory
+        What `predict` returns or theory.zarr holds. Its grid may be finer than that of `runs`.
+    variable
+        The measured variable, such as "mse" or "gen_error".
+    ax
+        The axes to draw on.
+    x
+        The key on the horizontal axis. By default it is the control, or another key if that is not swept.
+    sizes
+        How many values of N each curve shows, counted from the largest.
     """
-    host = need(runs, variable)
+    main = require(runs, variable)
     theory = xr.Dataset() if theory is None else theory
-    x = x or abscissa(runs, theory, variable)
-    grid = need(runs, x).values.reshape(-1)
-    inner = dims(host, without=[*dims(runs["seconds"]), x])
-    series = [part for one in distinct(run_marks(runs, [x, "N"])) for part in one.along(runs, inner)]
+    x = x or curve_key(runs, theory, variable)
+    grid = require(runs, x).values.reshape(-1)
+    inner = dims(main, without=[*dims(runs["seconds"]), x])
+    series = [part for one in distinct(run_fingerprints(runs, [x, "N"])) for part in one.along(runs, inner)]
     by_size = [one.along(runs, ["N"] if "N" in runs.dims and x != "N" else []) for one in series]
     styles = style.Styles([part for parts in by_size for part in parts], inner)
     # An adaptive sweep's grid also holds the values that only other curves were run at.
@@ -41,18 +66,18 @@ def error_curves(
     span = grid[ran] if ran.sum() > 1 else grid
     selected = runs.drop_vars(x)
     theories = [at(theory, one.where, selected) for one in series]
-    # A lone curve's colours are those of its sizes.
+    # With one curve, the colours tell its sizes apart, so its theory is black.
     colours = [styles.colour(one) if one.labels else style.INK for one in series]
 
     measured, predicted = [np.empty(0)], [np.empty(0)]
     entries: style.Entries = {}
-    beside = companions(runs, theory, variable) if len(series) <= style.CROWD else []
+    beside = companions(runs, theory, variable) if len(series) <= style.MANY_CURVES else []
     for rank, name in enumerate([variable, *beside]):
         look: style.Look = {}
         if name in runs:
             face = {"markerfacecolor": "white"} if rank else {}
             # Points that have no line of theory to follow are joined.
-            looks = [face | ({} if name in one and filled(one[name]) else _JOINED) for one in theories]
+            looks = [face | ({} if name in one and has_values(one[name]) else _JOINED) for one in theories]
             drawn = _means(ax, runs[name], grid, zip(by_size, looks, strict=True), sizes, styles)
             look |= style.POINTS | {"marker": "o"} | face if rank and drawn else {}
             measured += drawn
@@ -62,20 +87,20 @@ def error_curves(
             ]
             dash = style.DASHES[rank % len(style.DASHES)]
             look |= {"linestyle": dash} if style.theory_lines(ax, lines, dash) else {}
-            predicted += [y[np.isfinite(y)] for _, y, _ in lines]
+            predicted += [_finite(y) for _, y, _ in lines]
         if look:
             source = theory if name in theory else runs
-            entries[long_name(source[name]) if rank else "theory"] = style.sample(**look)
+            entries[long_name(source[name]) if rank else "theory"] = style.legend_line(**look)
 
     style.label_key(ax.xaxis, runs[x])
     values, expected = np.concatenate(measured), np.concatenate(predicted)
     # Against N one looks for a power law, however little the values change.
-    log = _logarithmic(values, expected, bool(host.attrs.get("log")), 1 if x == "N" else 30)
-    style.label(ax.yaxis, host, log=log)
+    log = _logarithmic(values, expected, bool(main.attrs.get("log")), 1 if x == "N" else 30)
+    style.label(ax.yaxis, main, log=log)
     entries |= _mark_boundaries(ax, theories, x)
     named = styles.entries()
     if values.size and not named:
-        named["runs"] = style.sample(**styles.points(by_size[0][0]))
+        named["runs"] = style.legend_line(**styles.points(by_size[0][0]))
     style.legend(ax, {**named, **entries})
 
 
@@ -87,17 +112,17 @@ def residuals(thresholds: xr.Dataset, *, ax: Axes) -> None:
     Parameters
     ----------
     thresholds
-        What `fit_thresholds` returns, or a selection of it.
+        What `fit_thresholds` returns or thresholds.zarr holds, or a selection of it.
     ax
         The axes to draw on.
     """
-    miss = (need(thresholds, "point_mean") - thresholds["point_theory"]).compute()
+    miss = (require(thresholds, "point_mean") - thresholds["point_theory"]).compute()
     x = residual_key(thresholds)
     inner = dims(miss, without=[*dims(thresholds["curve"]), x])
     series = [part for one in distinct(thresholds["curve"], without=[x]) for part in one.along(miss, inner)]
     styles = style.Styles(series)
     for one in series:
-        if filled(y := at(miss, one.where)):
+        if has_values(y := at(miss, one.where)):
             bar = 2 * at(thresholds["point_sem"], one.where).values.reshape(-1)
             style.bars(ax, miss[x].values.reshape(-1), y.values.reshape(-1), yerr=bar, **styles.points(one))
     ax.axhline(0, color=style.INK, linewidth=1, zorder=1.5)
@@ -109,35 +134,37 @@ def residuals(thresholds: xr.Dataset, *, ax: Axes) -> None:
 
 def residual_key(thresholds: xr.Dataset) -> str:
     """The key on the horizontal axis of `residuals`. A control that is held has no coordinate here."""
-    swept = numeric(thresholds["point_mean"], without=["N"])
+    swept = numeric_dims(thresholds["point_mean"], without=["N"])
     return thresholds.attrs["control"] if thresholds.attrs["control"] in swept else [*swept, "N"][0]
 
 
-def abscissa(runs: xr.Dataset, theory: xr.Dataset, variable: str) -> str:
-    """The key to draw against: the control if it is swept, but N for what theory gives no limit of."""
+def curve_key(runs: xr.Dataset, theory: xr.Dataset, variable: str) -> str:
+    """The key on the horizontal axis: the control if it is swept, or N for a variable with no theory."""
     control = runs.attrs["control"]
-    swept = numeric(runs["seconds"], without=["seed"])
+    swept = numeric_dims(runs["seconds"], without=["seed"])
     order = [control, *(name for name in swept if name != "N"), "N"]
-    if variable not in theory and runs.sizes.get(control, 1) <= _FEW:
+    if variable not in theory and runs.sizes.get(control, 1) <= _FEW_VALUES:
         order.insert(0, "N")
     return next((name for name in order if name in swept), control)
 
 
-def companions(runs: xr.Dataset, theory: xr.Dataset, host: str) -> list[str]:
-    """The variables that go beside `host`, less the measured ones that theory says are the same as it."""
+def companions(runs: xr.Dataset, theory: xr.Dataset, main: str) -> list[str]:
+    """The variables that are drawn `beside` the `main` one, except measured ones with the same theory."""
     arrays = [*runs.values(), *theory.values()]
     positions = {array.attrs.get("against") for array in arrays}
     beside = (
-        str(one.name) for one in arrays if one.attrs.get("beside") == host and one.name not in positions
+        str(one.name) for one in arrays if one.attrs.get("beside") == main and one.name not in positions
     )
-    return [name for name in dict.fromkeys(beside) if not (name in runs and alike(theory, name, host))]
+    return [
+        name for name in dict.fromkeys(beside) if not (name in runs and same_in_theory(theory, name, main))
+    ]
 
 
-def alike(theory: xr.Dataset, first: str, second: str) -> bool:
+def same_in_theory(theory: xr.Dataset, first: str, second: str) -> bool:
     """Whether theory predicts two variables, and the same for both."""
     if not (first in theory and second in theory and theory[first].dims == theory[second].dims):
         return False
-    return filled(theory[first]) and np.allclose(theory[first], theory[second], 1e-6, 0, equal_nan=True)
+    return has_values(theory[first]) and np.allclose(theory[first], theory[second], 1e-6, 0, equal_nan=True)
 
 
 def _means(
@@ -153,7 +180,7 @@ def _means(
     drawn = []
     order = np.argsort(grid)
     for parts, look in curves:
-        ran = [one for one in parts if filled(at(mean, one.where))]
+        ran = [one for one in parts if has_values(at(mean, one.where))]
         for one in sorted(ran, key=lambda one: one.where.get("N", 0))[-sizes:]:
             y, bar = (at(column, one.where).values.reshape(-1) for column in (mean, error))
             known = order[np.isfinite(y[order])]
@@ -189,22 +216,31 @@ def _line(theory: xr.DataArray, x: str, grid: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _mark_boundaries(ax: Axes, theories: Sequence[xr.Dataset], x: str) -> style.Entries:
-    """Those in view that have one value among the curves."""
+    """Draw an upright line at each transition that is in view and is the same for all the curves."""
     low, high = ax.get_xlim()
     entries: style.Entries = {}
-    names = [str(name) for one in theories[:1] for name in one if one[name].attrs.get("boundary") == x]
-    for rank, name in enumerate(names):
-        values = {round(float(theory[name]), 9) for theory in theories if filled(theory[name])}
-        if len(values) == 1 and low < (value := values.pop()) < high:
+    for rank, (main, others) in enumerate(boundaries(theories[0]).items() if theories else ()):
+        for name in [main, *others] if theories[0][main].attrs["boundary"] == x else ():
+            found = {tuple(_finite(theory[name].values).round(9)) for theory in theories} - {()}
             dash = style.DASHES[rank % len(style.DASHES)]
-            look: style.Look = {"color": "#999999", "linewidth": 0.6, "linestyle": dash}
-            ax.axvline(value, zorder=1, label=name, **look)
-            entries[symbol(name)] = style.sample(**look)
+            look: style.Look = {"color": "#999999" if name == main else "#CCCCCC", "linestyle": dash}
+            for value in found.pop() if len(found) == 1 else ():
+                if low < value < high:
+                    ax.axvline(value, zorder=1, linewidth=0.6, label=name, **look)
+                    entries[symbol(name)] = style.legend_line(linewidth=0.6, **look)
     return entries
 
 
+def _finite(values: np.ndarray) -> np.ndarray:
+    return values[np.isfinite(values)]
+
+
 def _logarithmic(measured: np.ndarray, predicted: np.ndarray, wanted: bool, ratio: float) -> bool:
-    """If runs lie far above theory, or if it is `wanted` and hides no zero, for values that span `ratio`."""
+    """Whether the vertical axis should be logarithmic.
+
+    The values must be positive and span more than the factor `ratio`. Then it is, if the runs lie far
+    above theory, or if the variable is `wanted` on that scale and no zero of its theory would be hidden.
+    """
     values = measured if measured.size else predicted
     if not values.size or values.min() <= 0 or values.max() <= ratio * values.min():
         return False

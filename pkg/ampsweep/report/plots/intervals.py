@@ -12,24 +12,42 @@ from ampsweep.report.text import describe, literal, symbol
 
 
 def deviations(thresholds: xr.Dataset, *, ax: Axes) -> None:
-    """Each curve's threshold less its theory, with the 95% interval."""
+    """Plot each curve's threshold less its theory, with the 95% interval, one row per curve.
+
+    Parameters
+    ----------
+    thresholds
+        What `fit_thresholds` returns or thresholds.zarr holds, or a selection of it.
+    ax
+        The axes to draw on.
+    """
     names = ["threshold", "threshold_low", "threshold_high"]
     miss = (thresholds[names] - thresholds["threshold_theory"]).to_dataarray().compute()
     rows = {describe(one.labels): at(miss, one.where).values for one in distinct(thresholds["curve"])}
-    _forest(ax, {text: row for text, row in rows.items() if np.isfinite(row[0])})
+    _interval_rows(ax, {text: row for text, row in rows.items() if np.isfinite(row[0])})
     style.label(ax.xaxis, f"threshold in {symbol(thresholds.attrs['control'])} − theory")
 
 
 def threshold_differences(thresholds: xr.Dataset, along: str = "ensemble", *, ax: Axes) -> None:
-    """The differences between curves that differ only in the key `along`, with 95% intervals."""
+    """Plot the differences between thresholds, with 95% intervals, one row per pair of curves.
+
+    Parameters
+    ----------
+    thresholds
+        What `fit_thresholds` returns or thresholds.zarr holds, or a selection of it.
+    along
+        A swept key. The two curves of a pair differ in this key only.
+    ax
+        The axes to draw on.
+    """
     table = pairs(thresholds, along).dropna(subset="difference")
     ends = table[["difference", "difference_low", "difference_high"]].to_numpy(float)
-    _forest(ax, dict(zip(table["pair"], ends, strict=True)))
+    _interval_rows(ax, dict(zip(table["pair"], ends, strict=True)))
     predicted = table["difference_theory"].to_numpy(float)
     look: style.Look = {"color": style.INK, "linestyle": "none", "marker": "|", "markersize": 8}
     ax.plot(predicted, np.arange(len(table)), zorder=1.5, **look)
     style.label(ax.xaxis, f"difference of the thresholds in {symbol(thresholds.attrs['control'])}")
-    style.legend(ax, {"theory": style.sample(**look)} if np.isfinite(predicted).any() else {})
+    style.legend(ax, {"theory": style.legend_line(**look)} if np.isfinite(predicted).any() else {})
 
 
 def pairs(thresholds: xr.Dataset, along: str) -> pd.DataFrame:
@@ -48,10 +66,13 @@ def pairs(thresholds: xr.Dataset, along: str) -> pd.DataFrame:
     return table.assign(pair=[name(row) for row in table.to_dict("records")])
 
 
-def _forest(ax: Axes, rows: dict[str, np.ndarray]) -> None:
+def _interval_rows(ax: Axes, rows: dict[str, np.ndarray]) -> None:
+    """Draw a row for each name, from its value and the two ends of its interval."""
     centre, low, high = np.reshape(list(rows.values()), (-1, 3)).T
     places = np.arange(len(rows))
-    style.bars(ax, centre, places, xerr=style.arms(centre, low, high), color=style.PALETTE[0], elinewidth=1)
+    style.bars(
+        ax, centre, places, xerr=style.bar_lengths(centre, low, high), color=style.PALETTE[0], elinewidth=1
+    )
     ax.axvline(0, color=style.GREY, linewidth=0.6, zorder=1)
     ax.set_yticks(places, [literal(text) for text in rows])
     ax.set_ylim(len(rows) - 0.4, -0.6)

@@ -6,17 +6,26 @@ from matplotlib.axes import Axes
 
 from ampsweep.core.errors import StudyError
 from ampsweep.report import style
-from ampsweep.report.series import at, dims, distinct, need
+from ampsweep.report.series import at, dims, distinct, require
 
 
 def landscape(
     theory: xr.Dataset, variable: str = "landscape", *, ax: Axes, runs: xr.Dataset | None = None
 ) -> None:
-    """`variable` against the one that its attribute `against` names, with a dot on each inner maximum.
+    """Plot a predicted function of an order parameter, with a dot on each local maximum.
 
-    If that one is `beside` a variable of `runs`, a line marks their median at the largest N.
+    Parameters
+    ----------
+    theory
+        The theory of a study with `landscape: true`, or a selection of it.
+    variable
+        The function. Its attribute `against` names the variable on the horizontal axis.
+    ax
+        The axes to draw on.
+    runs
+        If given, a dotted line marks their median order parameter at the largest N.
     """
-    height = need(theory, variable).compute()
+    height = require(theory, variable).compute()
     if "against" not in height.attrs:
         raise StudyError(f"`{variable}` is not a landscape: use `error_curves` or `trajectories` for it")
     position = theory[height.attrs["against"]].compute()
@@ -28,7 +37,7 @@ def landscape(
             median = _median(at(runs[position.attrs["beside"]], one.where, theory))
             if median > 0:
                 ax.axvline(median, color=styles.colour(one), linewidth=1, linestyle=":")
-                marks["median of the runs"] = style.sample(color=style.GREY, linestyle=":")
+                marks["median of the runs"] = style.legend_line(color=style.GREY, linestyle=":")
         x, y = at(position, one.where).values, at(height, one.where).values
         if np.isfinite(y).any():
             peaks = 1 + np.flatnonzero((y[1:-1] > y[:-2]) & (y[1:-1] > y[2:]))
@@ -47,7 +56,7 @@ def landscape(
 
 
 def _median(reached: xr.DataArray) -> float:
-    """At the largest N that has runs. NaN if several curves, such as two algorithms, share the landscape."""
+    """The median at the largest N with runs. NaN if several curves, such as two algorithms, remain."""
     if any(reached.sizes[name] > 1 for name in dims(reached, without=["N", "seed"])):
         return np.nan
     by_size = reached.sortby("N").transpose("N", ...).values if "N" in reached.dims else [reached.values]

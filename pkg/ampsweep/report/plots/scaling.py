@@ -10,22 +10,30 @@ from matplotlib.patches import Patch
 from ampsweep.analysis import fits
 from ampsweep.core.errors import StudyError
 from ampsweep.report import style
-from ampsweep.report.series import Series, at, dims, filled, single
+from ampsweep.report.series import Series, at, dims, has_values, squeezed
 from ampsweep.report.text import symbol
 
 # The plots reach this many widths to each side of a midpoint.
-_REACH = 4
+_WIDTHS_SHOWN = 4
 _LIMIT = {"color": style.PALETTE[1]}
 
 
 def success_curves(runs: xr.Dataset, thresholds: xr.Dataset, *, ax: Axes) -> None:
-    """The share of runs that succeed at each N, with 68% intervals, the fits and the threshold."""
-    row, control = _row(thresholds, runs), runs.attrs["control"]
+    """Plot the share of runs that succeed at each N, with 68% intervals, the fits and the threshold.
+
+    Parameters
+    ----------
+    runs, thresholds
+        The runs and their fits. Select one curve in either of them, as with `.sel(rho=0.2)`.
+    ax
+        The axes to draw on.
+    """
+    row, control = _one_curve(thresholds, runs), runs.attrs["control"]
     styles, rates = _rates(runs, row)
     middle, width = row["midpoint"], row["width"]
     view = (
-        [float((middle - _REACH * width).min()), float((middle + _REACH * width).max())]
-        if filled(middle)
+        [float((middle - _WIDTHS_SHOWN * width).min()), float((middle + _WIDTHS_SHOWN * width).max())]
+        if has_values(middle)
         else []
     )
     for one, values, share, bar in rates:
@@ -36,13 +44,13 @@ def success_curves(runs: xr.Dataset, thresholds: xr.Dataset, *, ax: Axes) -> Non
                 grid, fits.success_curve(row, grid, one.where["N"]), color=styles.colour(one), linewidth=1
             )
     entries = styles.entries()
-    if filled(row["threshold"]):
+    if has_values(row["threshold"]):
         ends = float(row["threshold_low"]), float(row["threshold_high"])
         ax.axvspan(*ends, color=style.GREY, alpha=0.3, linewidth=0)
         entries["N → ∞ (95%)"] = Patch(color=style.GREY, alpha=0.3, linewidth=0)
-    if filled(row["threshold_theory"]):
+    if has_values(row["threshold_theory"]):
         ax.axvline(float(row["threshold_theory"]), color=style.INK, linewidth=1, linestyle="--")
-        entries["theory"] = style.sample(linestyle="--")
+        entries["theory"] = style.legend_line(linestyle="--")
     if view and rates:
         # Leave out the far tails, but never the threshold or its theory.
         ran = np.concatenate([values for _, values, *_ in rates])
@@ -56,8 +64,18 @@ def success_curves(runs: xr.Dataset, thresholds: xr.Dataset, *, ax: Axes) -> Non
 
 
 def extrapolation(thresholds: xr.Dataset, *, ax: Axes) -> None:
-    """The midpoints with their 95% intervals, against the power of N that their shift falls as."""
-    row = _row(thresholds)
+    """Plot the midpoint of each size's success curve, with its 95% interval, and the limit N → ∞.
+
+    The horizontal axis is linear in the power of N with which the midpoints approach the threshold.
+
+    Parameters
+    ----------
+    thresholds
+        The fits of one curve, as selected with `.sel(rho=0.2)`.
+    ax
+        The axes to draw on.
+    """
+    row = _one_curve(thresholds)
     exponent = float(row["shift_exponent"].fillna(0.5))
     sizes = row["N"].values.reshape(-1)
     middle, low, high = (
@@ -65,20 +83,24 @@ def extrapolation(thresholds: xr.Dataset, *, ax: Axes) -> None:
     )
     sizes, middle, low, high = (column[np.isfinite(middle)] for column in (sizes, middle, low, high))
     places = sizes.astype(float) ** -exponent
-    style.bars(ax, places, middle, yerr=style.arms(middle, low, high), color=style.PALETTE[0])
-    entries: style.Entries = {"midpoint": style.sample(color=style.PALETTE[0], marker="o", **style.POINTS)}
-    if filled(row["threshold"]):
+    style.bars(ax, places, middle, yerr=style.bar_lengths(middle, low, high), color=style.PALETTE[0])
+    entries: style.Entries = {
+        "midpoint": style.legend_line(color=style.PALETTE[0], marker="o", **style.POINTS)
+    }
+    if has_values(row["threshold"]):
         grid = np.linspace(0, places.max(), 100)
         law = fits.midpoint_law(row, np.append(np.inf, grid[1:] ** (-1 / exponent)))
         ax.plot(grid, law, color=style.PALETTE[0], linewidth=1)
-        bar = style.arms(*(float(row[name]) for name in ("threshold", "threshold_low", "threshold_high")))
+        bar = style.bar_lengths(
+            *(float(row[name]) for name in ("threshold", "threshold_low", "threshold_high"))
+        )
         style.bars(ax, [0], [float(row["threshold"])], yerr=bar, marker="D", zorder=3, **_LIMIT)
-        entries["fitted law"] = style.sample(color=style.PALETTE[0])
-        entries["N → ∞"] = style.sample(marker="D", **style.POINTS, **_LIMIT)
-    if filled(row["threshold_theory"]):
+        entries["fitted law"] = style.legend_line(color=style.PALETTE[0])
+        entries["N → ∞"] = style.legend_line(marker="D", **style.POINTS, **_LIMIT)
+    if has_values(row["threshold_theory"]):
         ax.axhline(float(row["threshold_theory"]), color=style.INK, linewidth=1, linestyle="--", zorder=1)
-        entries["theory"] = style.sample(linestyle="--")
-    ticks = dict(_room_for(places, sizes))
+        entries["theory"] = style.legend_line(linestyle="--")
+    ticks = dict(_size_ticks(places, sizes))
     ax.set_xticks(list(ticks), list(ticks.values()))
     ax.set_xlim(np.array([-0.06, 1.1]) * places.max(initial=1e-9))
     style.label(ax.xaxis, f"N, on the scale of N^(−{exponent:.2g})")
@@ -87,22 +109,30 @@ def extrapolation(thresholds: xr.Dataset, *, ax: Axes) -> None:
 
 
 def data_collapse(runs: xr.Dataset, thresholds: xr.Dataset, *, ax: Axes) -> None:
-    """The success curves, shifted and scaled by the fitted laws. If those hold, the sizes coincide."""
-    row = _row(thresholds, runs)
+    """Plot the success curves, shifted and scaled by the fitted laws. If those hold, the sizes coincide.
+
+    Parameters
+    ----------
+    runs, thresholds
+        The runs and their fits. Select one curve in either of them, as with `.sel(rho=0.2)`.
+    ax
+        The axes to draw on.
+    """
+    row = _one_curve(thresholds, runs)
     styles, rates = _rates(runs, row)
     for one, values, share, bar in rates:
         style.bars(ax, fits.collapse(row, values, one.where["N"]), share, yerr=bar, **styles.points(one))
-    grid = np.linspace(-_REACH, _REACH, 100)
+    grid = np.linspace(-_WIDTHS_SHOWN, _WIDTHS_SHOWN, 100)
     ax.plot(grid, fits.master_curve(grid), color=style.INK, linewidth=1, zorder=1.5)
-    ax.set(xlim=(-_REACH, _REACH), ylim=(-0.04, 1.04))
+    ax.set(xlim=(-_WIDTHS_SHOWN, _WIDTHS_SHOWN), ylim=(-0.04, 1.04))
     control = symbol(runs.attrs["control"])
     distance = f"midpoint − {control}" if row["rising"] == 0 else f"{control} − midpoint"
     style.label(ax.xaxis, f"({distance}) / width")
     style.label(ax.yaxis, "share of successes")
-    style.legend(ax, styles.entries() | {"master curve": style.sample()})
+    style.legend(ax, styles.entries() | {"master curve": style.legend_line()})
 
 
-def _row(thresholds: xr.Dataset, runs: xr.Dataset | None = None) -> xr.Dataset:
+def _one_curve(thresholds: xr.Dataset, runs: xr.Dataset | None = None) -> xr.Dataset:
     """The one curve that is left after selection, in either dataset."""
     control = thresholds.attrs["control"]
     if runs is not None:
@@ -112,7 +142,7 @@ def _row(thresholds: xr.Dataset, runs: xr.Dataset | None = None) -> xr.Dataset:
                 "follows, so their fits do not describe it. Put the option in the study and run it again."
             )
         thresholds = at(thresholds, {}, runs.drop_vars(["N", control]))
-    return single(thresholds.drop_dims([control], errors="ignore").compute(), without=["N"])
+    return squeezed(thresholds.drop_dims([control], errors="ignore").compute(), without=["N"])
 
 
 def _rates(runs: xr.Dataset, row: xr.Dataset) -> tuple[style.Styles, list[tuple]]:
@@ -129,7 +159,12 @@ def _rates(runs: xr.Dataset, row: xr.Dataset) -> tuple[style.Styles, list[tuple]
         if (ran := count > 0).any() and one.where["N"] in row["N"]:
             share = passed[ran] / count[ran]
             rates.append(
-                (one, tally[control].values[ran], share, style.arms(share, *_wilson(share, count[ran])))
+                (
+                    one,
+                    tally[control].values[ran],
+                    share,
+                    style.bar_lengths(share, *_wilson(share, count[ran])),
+                )
             )
     return style.Styles(series), rates
 
@@ -141,8 +176,8 @@ def _wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return centre - reach, centre + reach
 
 
-def _room_for(places: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[float, str]]:
-    """Ticks at N = ∞ and at the sizes whose labels do not collide, with the smallest size first in line."""
+def _size_ticks(places: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[float, str]]:
+    """Ticks at N = ∞ and at the sizes whose labels do not collide. Smaller sizes are placed first."""
     letter, edge = 0.04 * places.max(initial=0), np.inf
     yield 0.0, "∞"
     for place, size in sorted(zip(places, sizes, strict=True), reverse=True):

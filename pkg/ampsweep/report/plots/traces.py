@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import ITERATION
 from ampsweep.report import style
-from ampsweep.report.series import at, dims, distinct, need, run_marks
+from ampsweep.report.series import at, dims, distinct, require, run_fingerprints
 
 _MARKERS_A_TRACE = 30
 
@@ -15,18 +15,27 @@ _MARKERS_A_TRACE = 30
 def trajectories(
     runs: xr.Dataset, theory: xr.Dataset | None = None, variable: str = "mse_trace", *, ax: Axes
 ) -> None:
-    """The median of a trace over the seeds, in a band from the 16th to the 84th percentile.
+    """Plot the median of a trace over the seeds, in a band from the 16th to the 84th percentile.
 
-    Over it goes the trace that theory predicts, or a line with the predicted rate of decay.
+    Parameters
+    ----------
+    runs
+        The runs of a study with `traces: true`, or a selection of them.
+    theory
+        If given, state evolution is drawn too, or a line with the predicted rate of decay.
+    variable
+        A variable with a value per iteration, such as "mse_trace" or "step_trace".
+    ax
+        The axes to draw on.
     """
     if ITERATION.name not in runs.dims:
         raise StudyError(f"These runs have no traces: run the study with `{ITERATION.switch}: true`.")
-    trace, step = need(runs, variable), ITERATION.name
+    trace, step = require(runs, variable), ITERATION.name
     if step not in trace.dims:
         raise StudyError(f"`{variable}` is not a trace: it has no `{step}`")
     theory = xr.Dataset() if theory is None else theory
     inner = dims(trace, without=[*dims(runs["seconds"]), step])
-    series = [part for one in distinct(run_marks(runs)) for part in one.along(runs, inner)]
+    series = [part for one in distinct(run_fingerprints(runs)) for part in one.along(runs, inner)]
     styles = style.Styles(series, inner)
     log, decay = bool(trace.attrs.get("log")), trace.attrs.get("decay")
 
@@ -58,9 +67,9 @@ def trajectories(
 
     entries = styles.entries()
     if style.theory_lines(ax, lines):
-        entries["state evolution"] = style.sample()
+        entries["state evolution"] = style.legend_line()
     if style.theory_lines(ax, slopes, "--", zorder=3):
-        entries["predicted slope"] = style.sample(linestyle="--")
+        entries["predicted slope"] = style.legend_line(linestyle="--")
     style.label(ax.xaxis, trace[step])
     style.label(ax.yaxis, trace, log=log and np.isfinite(lowest))
     if log and ax.get_ylim()[0] < lowest / 100 < np.inf:
@@ -81,7 +90,7 @@ def _percentiles(values: np.ndarray, log: bool) -> np.ndarray:
 
 
 def _length(trace: np.ndarray) -> int:
-    """Stored traces repeat their last value after the run has stopped."""
+    """The steps before a run stopped. After that, a stored trace repeats its last value."""
     moves = np.flatnonzero(np.nan_to_num(np.diff(trace)))
     return moves[-1] + 2 if moves.size else 1
 
