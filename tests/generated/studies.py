@@ -57,7 +57,15 @@ def generate(seed):
         observable = rng.choice([name for name, one in models[model].measured.items() if not one.axes])
         cut = rng.choice([0, 1e-12, 1e-3, 0.05, 0.5, 10])
         study["criterion"] = {"observable": observable, rng.choice(["below", "below", "above"]): cut}
-    return study | {"seeds": rng.choice([1, 2, 3, 8]), "precision": rng.choice([0.01, 0.5])}
+    study |= {"seeds": rng.choice([1, 2, 3, 8]), "precision": rng.choice([0.01, 0.5])}
+    counts = [name for name, spec in draft.specs.items() if spec.type is int and name in study]
+    if counts and study[control] != "auto" and rng.random() < 0.2:
+        study["control"] = name = rng.choice(counts)
+        study[name] = [draw_value(rng, name, draft.specs[name]) for _ in range(3)]
+    elif model != "glm" and models[model].control == "alpha" and rng.random() < 0.2:
+        # Two models side by side. `glm` takes the keys of the others' components, and may need `rho`.
+        study |= {"model": [model, "glm"]} | ({} if "prior" in study or "rho" in study else {"rho": 0.3})
+    return study
 
 
 class Draft:
@@ -133,7 +141,7 @@ def draw_value(rng, name, spec, edge_chance=0.12):
         value = 10 ** rng.uniform(-5, 0)
     else:
         usual = spec.default if isinstance(spec.default, float) else spec.stand_in or 1
-        value = usual * math.exp(rng.gauss(0, 0.7))
+        value = usual * math.exp(rng.gauss(0, 0.7)) * (rng.choice([-1, 1]) if low < 0 else 1)
     return min(max(float(f"{value:.3g}"), min(low, spec.low + 1e-40)), high)
 
 
@@ -193,5 +201,5 @@ def has_slow_theory(study):
     a key other than α is the control, since the threshold is sought by solving it at dozens of values.
     """
     student = any(name.startswith("student_") for name in study)
-    hard = study["model"] in ("committee", "multilayer") or student or "channel" in study
+    hard = study["model"] not in ("glm", "ising") or student or "channel" in study
     return hard and study.get("control", "alpha") != "alpha"

@@ -40,9 +40,9 @@ def test_the_generator_reaches_every_key_and_most_of_its_studies_are_valid():
     built_in = [one for one in entries() if not one.owner or one.owner.__module__.startswith("ampsweep.")]
     assert {one.name for one in built_in} <= {name for keys in studies for name in keys}
     swept = {name for keys in studies for name, value in keys.items() if isinstance(value, list)}
-    assert {one.name for one in built_in if one.spec.role != "record"} - {"model"} <= swept
+    assert {one.name for one in built_in if one.spec.role != "record"} <= swept
     controls = {keys.get("control") for keys in studies}
-    assert {one.name for one in built_in if one.spec.type is float} <= controls
+    assert {one.name for one in built_in if one.spec.type in (int, float)} - {"N"} <= controls
     assert sum(map(is_valid, studies[:100])) > 60
 
 

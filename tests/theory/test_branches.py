@@ -53,7 +53,9 @@ def test_a_loop_has_three_phases_and_a_jump_to_a_finite_error():
     found = Branches(loop(1.0))
     assert [found.phase(alpha) for alpha in (30, 39, 41, 43)] == ["impossible", "impossible", "hard", "easy"]
     assert found.reached(41) < -1 < 1 < found.optimal(41)
-    assert found.errors_across(found.main) == pytest.approx((1 / (1 + math.exp(-1)), 1 / (1 + math.exp(2))), rel=1e-4)
+    assert found.errors_across(found.main) == pytest.approx(
+        (1 / (1 + math.exp(-1)), 1 / (1 + math.exp(2))), rel=1e-4
+    )
     assert (found.transition(1e-8).kind, found.transition(1e-8).status) == ("spinodal", None)
 
 
