@@ -1,7 +1,5 @@
 """The `ampsweep` command. Each command imports what it needs when it runs, so that help is quick."""
 
-import atexit
-import gc
 import os
 import sys
 
@@ -10,6 +8,7 @@ from cyclopts import App
 import ampsweep
 from ampsweep.cli import exploring, inspecting, running, solving, steps
 from ampsweep.core.errors import StudyError
+from ampsweep.core.tuning import tune_process
 
 app = App(name="ampsweep", help=ampsweep.__doc__, version=ampsweep.__version__, help_format="markdown")
 app.command(running.init, sort_key=0)
@@ -26,9 +25,7 @@ app.command(steps.step, show=False)
 
 
 def main() -> None:
-    # Imports make a million lasting objects, and searching them for garbage would add a quarter to the start.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    tune_process()
     try:
         app()
     except StudyError as error:

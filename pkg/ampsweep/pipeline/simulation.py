@@ -55,10 +55,14 @@ def _rounds(campaign: Campaign, stretches: list[jobs.Stretch], ledger: Ledger) -
 def _pool(
     settings: Settings, cores: int, granted: float, peak: float, logs: Path
 ) -> AbstractContextManager[Pool]:
-    from ampsweep.sweep import cluster  # Dask takes a second to load, and a finished study needs none.
+    # Dask takes a second to load, and a finished study needs none.
+    from dask.system import CPU_COUNT
+
+    from ampsweep.sweep import cluster
 
     if settings.workers == "local":
-        workers = jobs.workers_within(cores, granted, peak)
+        # Snakemake's `--cores all` does not know a container's CPU quota.
+        workers = jobs.workers_within(min(cores, CPU_COUNT), granted, peak)
         return cluster.local(workers, granted - memory.PROCESS_BYTES)
     if settings.workers not in jobs.QUEUES:
         return cluster.existing(settings.workers)

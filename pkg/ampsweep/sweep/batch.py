@@ -1,7 +1,7 @@
 """Runs of one point with consecutive seeds: the unit that is executed and stored."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ampsweep.core import identity
 from ampsweep.core.protocol import Cost, Model, Outcome, Status, Streams, Variable
 from ampsweep.core.threads import one_thread
+from ampsweep.sweep.overdue import Watch, print_notice
 
 SECONDS = Variable("time of the run (s)")
 
@@ -97,16 +98,31 @@ class Batch:
         )
 
 
-def execute(task: Sequence[Work], time_limit: float = np.inf) -> list[Batch]:
-    """Run `task` in order. Past the time limit no new run starts, and the rest is left out."""
+def execute(
+    task: Sequence[Work], time_limit: float = np.inf, tell: Callable[[str], None] = print_notice
+) -> list[Batch]:
+    """Make the runs of `task`, in order.
+
+    Parameters
+    ----------
+    task
+        The points and seeds to run.
+    time_limit
+        After this many seconds no new run starts, and the rest of `task` is left out.
+    tell
+        Is given a message about any run that takes far longer than expected.
+
+    Returns
+    -------
+    A batch for each piece of work that was started.
+    """
     deadline = time.perf_counter() + time_limit
     batches: list[Batch] = []
-    # Once it has freed so large a block, glibc reuses smaller ones, where each would fault in new pages.
-    np.empty(30_000_000, np.uint8)
-    with one_thread():
+    with one_thread(), Watch(tell) as watch:
         for site, seeds in task:
             outcomes = []
-            for streams in identity.streams(site.model, site.root_seed, seeds):
+            for seed, streams in zip(seeds, identity.streams(site.model, site.root_seed, seeds), strict=True):
+                watch.starts(site, seed)
                 outcomes.append(_attempt(site.model, streams))
                 if time.perf_counter() > deadline:
                     return [*batches, Batch.of(site, seeds.start, outcomes)]
@@ -117,9 +133,30 @@ def execute(task: Sequence[Work], time_limit: float = np.inf) -> list[Batch]:
 def _attempt(model: Model, streams: Streams) -> Outcome:
     start = time.perf_counter()
     try:
-        outcome = model.run(streams)
+        outcome = _checked(model, model.run(streams))
     except Exception as error:
-        outcome = Outcome(Status.ERROR, message=f"{type(error).__name__}: {error}"[:500])
+        message = f"{type(error).__name__}: {error}"[:500]
+        # What a plugin returns often fails only later, in built-in code whose message does not name it.
+        own = {
+            part.name for part in identity.components(model) if not part.__module__.startswith("ampsweep.")
+        }
+        if own:
+            message += f" (plugins in this run: {', '.join(sorted(own))})"
+        outcome = Outcome(Status.ERROR, message=message)
     return Outcome(
         outcome.status, {**outcome.values, "seconds": time.perf_counter() - start}, outcome.message
     )
+
+
+def _checked(model: Model, outcome: object) -> Outcome:
+    """Refuse what cannot be stored, so that a model's mistake fails its own run and not the sweep."""
+    if not isinstance(outcome, Outcome):
+        raise TypeError(f"`run` must return an Outcome, not {type(outcome).__name__}")
+    Status(outcome.status)
+    for name, value in outcome.values.items():
+        axes = model.measured.get(name, SECONDS).axes
+        shape = () if isinstance(value, float | int) else np.asarray(value, float).shape
+        if value is not None and len(shape) != len(axes):
+            expected = f"the axes ({', '.join(axis.name for axis in axes)})" if axes else "one number"
+            raise ValueError(f"`run` returned `{name}` with the shape {shape}, and not with {expected}")
+    return outcome

@@ -12,9 +12,9 @@ import dask
 from distributed import Client, KilledWorker, LocalCluster
 
 from ampsweep.core.threads import VARIABLES
+from ampsweep.sweep import worker
 from ampsweep.sweep.batch import Batch, Work
-from ampsweep.sweep.driver import WorkerLost
-from ampsweep.sweep.worker import work
+from ampsweep.sweep.driver import Pool, WorkerLost
 
 LOOPBACK = "127.0.0.1"
 SETTINGS = {
@@ -33,9 +33,9 @@ SETTINGS = {
 }
 
 
-class DaskPool:
+class DaskPool(Pool):
     def __init__(self, client: Client, most_workers: int = 0, all_bytes: float = 0) -> None:
-        """`most_workers` is for an elastic cluster, which grows only when it sees the tasks waiting.
+        """`most_workers` is the size that the cluster has or may grow to, or 0 to ask the scheduler.
 
         `all_bytes` is the memory that the workers of a local cluster share.
         """
@@ -55,7 +55,7 @@ class DaskPool:
 
     def submit(self, task: list[Work]) -> Future[list[Batch]]:
         # Pickled here, because Dask would send a plugin's classes by name and not by value.
-        remote = self.client.submit(work, cloudpickle.dumps(task), pure=False)
+        remote = self.client.submit(worker.work, cloudpickle.dumps(task), pure=False)
         future: Future[list[Batch]] = Future()
         # This callback also holds `remote`, which Dask would otherwise forget.
         future.add_done_callback(lambda _: remote.release())
@@ -82,6 +82,7 @@ def local(workers: int, memory: float) -> Iterator[DaskPool]:
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
+            preload=[worker.__name__],
             memory_limit=int(memory / workers),
             host=LOOPBACK,
             security=True,

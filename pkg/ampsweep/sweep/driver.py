@@ -34,6 +34,9 @@ class Pool(Protocol):
         """The same, for a task that is suspected of killing workers. Nothing else is running."""
         return self.submit(task)
 
+    def tend(self, tasks: int) -> None:
+        """Called at least every second or two, with the number of unfinished tasks that were submitted."""
+
 
 class ThisProcess(Pool):
     def size(self) -> int:
@@ -94,6 +97,7 @@ class Driver:
         return sum(len(item.work.seeds) for item in self._queue)
 
     def run(self, pool: Pool) -> None:
+        alone = None
         try:
             while self._queue or self._flying or self._suspects:
                 size = pool.size()
@@ -101,14 +105,13 @@ class Driver:
                 while self._queue and len(self._flying) < 3 * size:
                     task = self._next_task(size)
                     self._flying[pool.submit([item.work for item in task])] = task
-                alone = not self._flying
-                if alone:
+                if not self._flying:
                     suspect = self._suspects.popleft()
-                    self._flying[pool.submit_alone([suspect.work])] = [suspect]
-                for future in wait(
-                    self._flying, timeout=5 if not alone else None, return_when=FIRST_COMPLETED
-                ).done:
-                    self._land(self._flying.pop(future), future, alone)
+                    alone = pool.submit_alone([suspect.work])
+                    self._flying[alone] = [suspect]
+                pool.tend(len(self._flying))
+                for future in wait(self._flying, timeout=1, return_when=FIRST_COMPLETED).done:
+                    self._land(self._flying.pop(future), future, future is alone)
         finally:
             for future in self._flying:
                 future.cancel()

@@ -1,6 +1,7 @@
 """A process that imports what local workers need, once, and from which they are forked."""
 
 import os
+import signal
 import tempfile
 from collections.abc import Iterable
 from multiprocessing import forkserver
@@ -17,4 +18,7 @@ def prepare(modules: Iterable[str]) -> None:
         os.environ.update(dict.fromkeys(VARIABLES, "1"))
         os.environ["DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD"] = "forkserver"
         forkserver.set_forkserver_preload(["distributed", "ampsweep.sweep.worker", *modules])
+        # The server and its workers inherit this, so that Ctrl-C cannot catch them while they import.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         forkserver.ensure_running()
+        signal.signal(signal.SIGINT, handler)

@@ -1,5 +1,6 @@
 """How much memory there is, and whether a study's runs fit in it."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,13 +16,22 @@ RESULT_BYTES = 600
 
 
 @cache
-def available() -> float:
-    """The machine's memory, or less in a container or a batch job that limits it."""
-    membership = Path("/proc/self/cgroup")
-    group = Path(membership.read_text().rpartition(":")[2].strip() if membership.exists() else "/")
-    files = [Path(f"/sys/fs/cgroup/{level}/memory.max") for level in (group, *group.parents)]
-    limits = [file.read_text().strip() for file in files if file.exists()]
-    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+def available(root: Path = Path("/")) -> float:
+    """The machine's memory in bytes, or less in a container or a batch job whose cgroup limits it.
+
+    Dask's `MEMORY_LIMIT` reads only the top cgroup, and batch jobs run in nested ones.
+    """
+    membership, limits = root / "proc/self/cgroup", [psutil.virtual_memory().total]
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        # Version 1 has a tree for each controller, and version 2 one tree for all.
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        for level in (Path(group), *Path(group).parents):
+            with suppress(OSError, ValueError):  # The level is hidden, or its limit is "max".
+                limits.append(int((root / f"sys/fs/cgroup/{controllers}/{level}/{name}").read_text()))
+    return min(limits)
 
 
 def refuse_oversize(study: Study, limit: float, where: str = "this machine has") -> None:
