@@ -3,11 +3,16 @@
 import os
 import resource
 import signal
+import subprocess
+import sys
+import threading
 from collections import Counter
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from ampsweep.cli import steps
 from ampsweep.sweep import parts
 from support.workspace import GRID, same_runs, until
 
@@ -63,10 +68,40 @@ def test_an_interrupted_sweep_resumes(here, fault):
         os.killpg(process.pid, signal.SIGINT if fault == "Ctrl-C" else signal.SIGKILL)
     assert process.wait(120) != 0
     until(lambda: not here.processes(), 60)
+    if fault in ("Ctrl-C", "kill Snakemake"):
+        assert process.output().count("ampsweep: stopped") == 1, process.output()
+        assert "Traceback" not in process.output() and "distributed" not in process.output(), process.output()
     kept = stored_luck(here)
     assert 0 < len(kept) < 120
     here.call(*RUN)
     check_whole(here, kept)
+
+
+def test_a_step_of_the_clock_does_not_look_like_the_end_of_snakemake(monkeypatch):
+    parent = psutil.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
+    signals, booted = [], psutil.boot_time()
+    monkeypatch.setattr(
+        steps, "os", SimpleNamespace(getpid=os.getpid, kill=lambda *sent: signals.append(sent))
+    )
+    watcher = threading.Thread(target=steps._stop_after, args=[parent.pid], daemon=True)
+    watcher.start()
+    watcher.join(0.2)
+    monkeypatch.setattr(psutil._psplatform, "boot_time", lambda: booted + 3600)
+    watcher.join(1)
+    assert not signals
+    parent.communicate(b"\n")
+    watcher.join(30)
+    assert signals == [(os.getpid(), signal.SIGTERM)]
+
+
+def test_a_study_of_nothing_but_errors_fails_and_needs_no_home_folder(here):
+    here.write(**GRID, risk=1)
+    # Nothing can be written under a file, even by root.
+    here.environment["HOME"] = str(here.path / "study.yaml")
+    here.environment.pop("XDG_CACHE_HOME", None)
+    output = here.call(*RUN, fails=True)
+    assert "every run ended in `error`" in output and "ArithmeticError: unlucky" in output
+    assert "Traceback" not in output and (here.results / "report.html").exists()
 
 
 def test_two_invocations_in_one_folder_both_finish(here):

@@ -57,7 +57,7 @@ def test_an_elastic_cluster_takes_its_workers_from_slurm_and_replaces_a_job_that
     assert process.poll() is None, process.output()
     links = [link for one in here.processes() for link in one.net_connections()]
     assert {link.laddr.ip for link in links if link.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
-    credentials = list(here.path.glob(".snakemake/ampsweep/*/keys-*/.dask-jobqueue*"))
+    credentials = list(here.path.glob(".snakemake/ampsweep/*/credentials-*"))
     assert credentials and all(path.stat().st_mode & 0o077 == 0 for path in credentials)
 
     subprocess.run(["scancel", *(job[0] for job in jobs(here, "running"))], check=True)

@@ -50,10 +50,17 @@ def test_the_main_job_from_a_checkout(here):
     figures = {path.suffix for path in (here.results / "figures").iterdir()}
     assert figures == {".pdf", ".png"} and "<i>" not in (here.results / "report.html").read_text()
 
+    written = (here.results / "report.html").stat().st_mtime_ns
+    here.call("run", "-R", "results", "study.yaml")
+    assert (here.results / "report.html").stat().st_mtime_ns > written
+    graph = here.call("run", "--dag")
+    assert graph.strip().endswith("}") and "0.48021" not in graph, "nothing is added to the DOT"
     again = here.call("run", "study.yaml")
     assert "Nothing to be done" in again and "0.48021" in again
     here.call("run", "study.yaml", "--report", "summary.html")
     assert "image/png" in (here.path / "summary.html").read_text()
+    here.call("run", "--delete-all-output")
+    assert (here.results / "report.html").exists() and any((here.results / "figures").iterdir())
 
 
 def test_a_study_grows_and_shrinks_without_repeating_or_losing_a_run(here):
@@ -69,6 +76,41 @@ def test_a_study_grows_and_shrinks_without_repeating_or_losing_a_run(here):
     assert "ETA" not in output and dict(here.open().sizes) == {"alpha": 4, "N": 1, "seed": 2}
     assert len(list(here.path.glob(".snakemake/ampsweep/*"))) == 1, "earlier work folders are cleared away"
     assert "144 of 144 runs are done" in here.call("status") and here.marks() == marks
+
+
+MODULES = """
+from ampsweep.pipeline.shipped import SNAKEFILE
+
+module first:
+    snakefile: str(SNAKEFILE)
+    config: config["first"]
+    prefix: "paper"
+
+module second:
+    snakefile: str(SNAKEFILE)
+    config: config["first"] | {"seeds": 3, "workers": "slurm"}
+
+use rule * from first as first_*
+use rule * from second as second_*
+
+assert workflow.is_local(workflow.get_rule("second_simulate")), "it only drives the elastic cluster"
+
+rule table:
+    input: rules.first_all.input
+    output: "table.csv"
+    shell: "cp paper/results/test/thresholds.csv {output}"
+"""
+
+
+def test_as_a_module_it_runs_the_study_that_it_is_given(here):
+    here.write(first=GRID | {"name": "test"})
+    (here.path / "Snakefile").write_text(MODULES)
+    snakemake = {"program": ("-m", "snakemake", "--configfile", "study.yaml", "--cores", "1")}
+    here.call("table.csv", **snakemake)
+    (row,) = csv.DictReader((here.path / "table.csv").read_text().splitlines())
+    assert row["runs"] == "60" and not (here.path / "results").exists()
+    planned = here.call("--dry-run", "--executor=slurm", "--jobs=1", "table.csv", "second_all", **snakemake)
+    assert "rule second_simulate" in planned and "first_simulate" not in planned
 
 
 def test_an_auto_axis_resumes_and_matches_simulate(here):
@@ -112,7 +154,9 @@ def test_a_bad_study_is_refused_before_anything_runs(here, keys, message):
 @pytest.mark.parametrize("profile", ["lsf", "pbs", "sge", "slurm"])
 def test_a_profile_plans_jobs_that_fit_the_wall_time(here, profile):
     here.write(**GRID | {"claim": 30, "seeds": 1000})
-    output = here.call("run", "--profile", profile, "--dry-run", "--jobs", "5", "--config", "walltime=30m")
+    flags = ["--dry-run", "--quiet", "host", "--jobs", "5", "--config", "walltime=30m"]
+    output = here.call("run", "--profile", profile, *flags)
+    assert "threads: 16" in output
     jobs = [json.loads(path.read_text()) for path in here.path.glob(".snakemake/ampsweep/*/job-*.json")]
     assert len(jobs) > 5 and ["simulate", str(len(jobs))] in map(str.split, output.splitlines())
     assert all(job["seconds"] / 2 < 30 * 60 for job in jobs)

@@ -5,19 +5,14 @@ import sys
 from pathlib import Path
 
 from ampsweep.core.errors import StudyError
-from ampsweep.pipeline import shipped
 from ampsweep.pipeline.display import print_thresholds
-from ampsweep.pipeline.invocation import Invocation
+from ampsweep.pipeline.invocation import Invocation, study_keys
 from ampsweep.pipeline.plan import ROOT, Plan
 
 # The stores are not declared as outputs, because Snakemake deletes those before a rerun and after a
-# failure. The rules leave marks in the invocation's work folder instead.
+# failure. The rules leave marks in the invocation's work folder instead. These are `local`, so that
+# neither a module's prefix nor a storage provider moves them.
 WORK = f"{ROOT}/{{work}}"
-
-
-wildcard_constraints:
-    work="[0-9a-f]+",
-    job="[0-9]+",
 
 
 def refusing(action, *arguments):
@@ -29,29 +24,43 @@ def refusing(action, *arguments):
 
 
 # A batch job reads this file too, but finds all it needs in the work folder.
+invocation = None
 if workflow.is_main_process:
-    # The default is no `configfile:`, which Snakemake would merge into the user's study.
-    files = workflow.config_settings.configfiles or [shipped.studies()["sensing"]]
-    invocation = refusing(Invocation, files, workflow.config_settings.config)
-    if invocation.finished:
-        print_thresholds(invocation.folder)
-    if invocation.settings.workers != "local":
+    command_line = workflow.config_settings
+    if config and config != command_line.overwrite_config:
+        # Another workflow gave the study, through `module` or its own `configfile:`.
+        keys, changes = {}, config
+    else:
+        # Files are read again, as text: Snakemake's YAML would change values such as 010 or `no`.
+        keys = refusing(study_keys, command_line.configfiles)
+        changes = command_line.config
+    prefix = workflow.modifier.path_modifier.replace_prefix("")
+    invocation = refusing(Invocation, keys, changes, Path(prefix))
 
-        localrules:
-            simulate,
+
+wildcard_constraints:
+    # Where this workflow is a module twice, each copy's rules match only its own work folders.
+    work="|".join(invocation.work_names) if invocation else "[0-9a-f]+",
+    job="[0-9]+",
 
 
 def final_report(wildcards):
-    if not workflow.is_main_process:
+    if not invocation:
         return []
-    batch_jobs = (
-        (workflow.resource_settings.nodes or 0)
-        if workflow.non_local_exec_or_dryrun
-        else 0
+    asked = workflow.dag_settings
+    forced = asked.forceall or asked.forcerun or asked.forcetargets
+    # There are no execution settings if Snakemake only describes the workflow, as with --dag.
+    execution = workflow.execution_settings
+    runs_here = execution and not workflow.non_local_exec_or_dryrun
+    batch_jobs = 0 if runs_here else workflow.resource_settings.nodes or 0
+    work = refusing(
+        invocation.work,
+        batch_jobs,
+        execution.retries if execution else 0,
+        bool(forced),
+        bool(execution),
     )
-    # There are no such settings if Snakemake is only asked for its report.
-    retries = getattr(workflow.execution_settings, "retries", 0)
-    return refusing(invocation.work, batch_jobs, retries) / "report.html"
+    return local(f"{work}/report.html")
 
 
 def plan(wildcards):
@@ -65,7 +74,7 @@ def job(wildcards):
 def job_cores(wildcards):
     if plan(wildcards).settings.workers != "local":
         return 1
-    return job(wildcards).cores or workflow.cores
+    return job(wildcards).cores or workflow.resource_settings.cores or 1
 
 
 def job_megabytes(wildcards, attempt):
@@ -80,7 +89,7 @@ def job_minutes(wildcards, attempt):
 
 def all_jobs(wildcards):
     return [
-        f"{ROOT}/{wildcards.work}/job-{n}.done"
+        local(f"{ROOT}/{wildcards.work}/job-{n}.done")
         for n in range(plan(wildcards).job_count)
     ]
 

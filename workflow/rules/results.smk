@@ -4,24 +4,25 @@ rule results:
         all_jobs,
     output:
         report(
-            f"{WORK}/report.html",
+            local(f"{WORK}/report.html"),
             caption="../report/page.rst",
             category="Report",
             labels={"page": "verdicts and figures"},
         ),
         report(
-            directory(f"{WORK}/figures"),
+            local(directory(f"{WORK}/figures")),
             patterns=["{figure}.png"],
             caption="../report/figure.rst",
             category="Figures",
             labels={"figure": "{figure}"},
         ),
     log:
-        f"{WORK}/results.log",
+        local(f"{WORK}/results.log"),
+    retries: 0
     localrule: True
     conda:
         "../../envs/environment.yaml"
     params:
         step=step,
     shell:
-        "{params.step} results --log {log}"
+        "{params.step} results --parent $PPID --log {log}"

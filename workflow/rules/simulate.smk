@@ -1,10 +1,12 @@
 rule simulate:
     """Make one share of the missing runs, on Dask workers."""
     output:
-        touch(f"{WORK}/job-{{job}}.done"),
+        # The step writes this mark last. With `touch()` Snakemake would, also for a job that was killed.
+        local(f"{WORK}/job-{{job}}.done"),
     log:
-        f"{WORK}/job-{{job}}.log",
+        local(f"{WORK}/job-{{job}}.log"),
     priority: 1
+    localrule: bool(invocation) and invocation.settings.workers != "local"
     conda:
         "../../envs/environment.yaml"
     threads: job_cores
@@ -14,4 +16,4 @@ rule simulate:
     params:
         step=step,
     shell:
-        "{params.step} simulate --log {log} --job {wildcards.job} --cores {threads} --megabytes {resources.mem_mb}"
+        "{params.step} simulate --parent $PPID --log {log} --job {wildcards.job} --cores {threads} --megabytes {resources.mem_mb}"

@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
+import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
 
 from ampsweep.cli.arguments import Changes, StudyFile, Words, folder_of
 from ampsweep.core.errors import StudyError
-from ampsweep.pipeline import shipped
+from ampsweep.pipeline import launch, shipped
 
 DEFAULT = Path("study.yaml")
 
@@ -46,46 +47,36 @@ def run(*words: Words, changes: Changes = ()) -> None:
         The study's YAML file (study.yaml if left out), then flags for Snakemake.
     """
     from ampsweep.pipeline.folder import Folder
-    from ampsweep.pipeline.invocation import read_keys
+    from ampsweep.pipeline.invocation import read_keys, refuse_windows
     from ampsweep.schema.loading import assignments
     from ampsweep.schema.resolve import resolve
     from ampsweep.sweep import memory
 
+    refuse_windows()
     if any(word.startswith("--configfile") for word in words):
         raise StudyError("name the study by itself, as in: ampsweep run my.yaml")
-    named = next((word for word in words if word.lower().endswith((".yaml", ".yml"))), None)
-    named = words[0] if words and not words[0].startswith("-") else named
-    keys = read_keys([Path(named) if named else DEFAULT], assignments(list(changes)))
+    study, flags = _study_and_flags(words)
+    keys = read_keys([study], assignments(list(changes)))
     folder = Folder.of(resolve(keys))
-    flags = [
-        part
-        for word in words
-        if word is not named
-        for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
-    ]
-    for place, (flag, name) in enumerate(pairwise(flags), start=1):
-        if flag == "--profile" and not Path(name).is_dir() and (shipped.ROOT / "profiles" / name).is_dir():
-            flags[place] = str(shipped.ROOT / "profiles" / name)
-    if not any(flag.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for flag in flags):
-        flags += ["--cores", "all"]
-    local = len(flags) == 2 and flags[0] == "--cores" and "SNAKEMAKE_PROFILE" not in os.environ
-    if local and not folder.finished_by():
+    if not flags and "SNAKEMAKE_PROFILE" not in os.environ and not folder.finished_by():
         # The workflow would refuse too, but only after Snakemake's slow start.
         memory.refuse_oversize(folder.study, memory.available())
-
-    from snakemake.cli import main
 
     # Snakemake gets the checked study, and batch jobs read it from there, so it lies in the shared folder.
     Path(".snakemake").mkdir(exist_ok=True)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json", dir=".snakemake") as file:
         json.dump(keys, file, ensure_ascii=False)
         file.flush()
-        ours = {
-            "--snakefile": shipped.ROOT / "workflow" / "Snakefile",
-            "--workflow-profile": shipped.ROOT / "profiles" / "default",
-            "--configfile": file.name,
-        }
-        main([*(f"{flag}={value}" for flag, value in ours.items()), *flags])
+        sys.exit(0 if launch.snakemake([f"--configfile={file.name}", *flags]) else 1)
+
+
+def _study_and_flags(words: tuple[str, ...]) -> tuple[Path, list[str]]:
+    """The study is the first word, or else the first YAML file that is not a profile."""
+    for place, (before, word) in enumerate(pairwise(["", *words])):
+        is_yaml = word.lower().endswith((".yaml", ".yml")) and not before.endswith("profile")
+        if not word.startswith("-") and (is_yaml or place == 0):
+            return Path(word), [*words[:place], *words[place + 1 :]]
+    return DEFAULT, list(words)
 
 
 def report(study: StudyFile = DEFAULT, /, *, changes: Changes = ()) -> None:
@@ -95,6 +86,7 @@ def report(study: StudyFile = DEFAULT, /, *, changes: Changes = ()) -> None:
     folder = folder_of(study, changes)
     results.build(folder, partial=True)
     display.print_thresholds(folder)
+    display.fail_if_only_errors(folder)
 
 
 def merge(study: StudyFile, /, *sources: Path, changes: Changes = ()) -> None:

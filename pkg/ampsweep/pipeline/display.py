@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ampsweep.core.errors import StudyError
+
 if TYPE_CHECKING:
     from ampsweep.pipeline.folder import Folder
 
@@ -22,6 +24,16 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_row(*(Text(f"{cell:.7g}" if isinstance(cell, float) else str(cell)) for cell in row))
     # A pipe has no width to keep to.
     Console(width=None if Console().is_terminal else 400).print(table)
+
+
+def fail_if_only_errors(folder: "Folder") -> None:
+    """End with a non-zero exit status if the study has runs, and all of them ended in `error`."""
+    runs, errors = (sum(int(curve[name]) for curve in folder.thresholds()) for name in ("runs", "errors"))
+    if runs and errors == runs:
+        raise StudyError(
+            f"every run ended in `error`; {folder / 'report.html'} lists the messages. "
+            "Mend the cause, and run again with --config retry_errors=true"
+        )
 
 
 def print_thresholds(folder: "Folder") -> None:

@@ -1,12 +1,17 @@
 """One call of Snakemake: it checks the study, and plans the jobs."""
 
+import os
+import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ampsweep.core.errors import StudyError
+from ampsweep.pipeline import shipped
+from ampsweep.pipeline.display import print_thresholds
 from ampsweep.pipeline.folder import Folder
-from ampsweep.pipeline.plan import Plan
+from ampsweep.pipeline.plan import ROOT, Plan
 from ampsweep.pipeline.settings import Settings
 from ampsweep.schema import loading
 from ampsweep.schema.resolve import overridden, resolve
@@ -22,25 +27,73 @@ def read_keys(files: Sequence[Path], changes: Mapping[str, Any] | None = None) -
     return raw
 
 
-class Invocation:
-    """Snakemake's side: checks the study when made, and plans its jobs on demand."""
+def study_keys(files: Sequence[Path]) -> dict[str, Any]:
+    """The keys of `--configfile`, or else the default study.
 
-    def __init__(self, files: Sequence[Path], config: Mapping[str, Any]) -> None:
-        """`config` is what `--config` gave: settings, study keys, and under `set` a mapping of more keys."""
+    The default is no `configfile:` directive, because Snakemake would merge that into the user's study.
+    """
+    return read_keys(files or [shipped.studies()["sensing"]])
+
+
+def refuse_windows() -> None:
+    if os.name == "nt":
+        raise StudyError(
+            "sweeps need Linux or macOS. On Windows, use WSL (`wsl --install`), or `simulate` from Python"
+        )
+
+
+class Invocation:
+    """Snakemake's side: checks the study when made, and plans its jobs on demand.
+
+    Parameters
+    ----------
+    keys
+        The study's keys, as read from its file.
+    config
+        What `--config` or an enclosing workflow gave: execution settings, keys that replace the study's,
+        and under `set` a mapping of more keys.
+    prefix
+        The folder that holds results/.
+    """
+
+    def __init__(self, keys: Mapping[str, Any], config: Mapping[str, Any], prefix: Path = Path()) -> None:
+        refuse_windows()
         changes = {name: value for name, value in config.items() if name not in Settings.model_fields}
         if not isinstance(more := changes.pop("set", {}), Mapping):
             raise StudyError("`set` takes a mapping, as in --config 'set={N: [500, 1000]}'")
         self.settings = validated(
             Settings, {name: config[name] for name in config.keys() & Settings.model_fields}
         )
-        self.folder = Folder.of(resolve(read_keys(files, overridden(changes, more))))
-        self.finished = None if self.settings.retry_errors else self.folder.finished_by()
-        self._work = self.finished
+        folder = Folder.of(resolve(overridden(keys, overridden(changes, more))))
+        self.folder = replace(folder, path=prefix / folder.path)
+        self._finished = None if self.settings.retry_errors else self.folder.finished_by()
+        self._new = ROOT / uuid.uuid4().hex[:12]
+        self._work: Path | None = None
+        self.work_names = [work.name for work in (self._new, self._finished) if work]
 
-    def work(self, batch_jobs: int, retries: int) -> Path:
-        """The work folder. `batch_jobs` is how many may be queued at once, or 0 if jobs run here."""
-        if self._work is None:
-            self._work = Plan.write(self.folder, self.settings, self._jobs(batch_jobs), retries).work
+    def work(self, batch_jobs: int, retries: int, forced: bool, executing: bool) -> Path:
+        """The work folder: a new one, or that of the call which finished the study, with nothing left to do.
+
+        Parameters
+        ----------
+        batch_jobs
+            How many jobs may be queued at once, or 0 if they run on this machine.
+        retries
+            How often Snakemake starts a failed job again.
+        forced
+            Whether the user asked for rules to be run again.
+        executing
+            False if Snakemake only prints something, such as the DAG, to which nothing may be added.
+        """
+        if self._work:
+            return self._work
+        if self._finished and not forced and (self._finished / "report.html").exists():
+            self._work = self._finished
+            if executing:
+                print_thresholds(self.folder)
+        else:
+            Plan(self._new).write(self.folder, self.settings, self._jobs(batch_jobs), retries)
+            self._work = self._new
         return self._work
 
     def _jobs(self, batch_jobs: int) -> list[jobs.Job]:

@@ -9,12 +9,11 @@ import os
 import shutil
 import socket
 import sys
-import uuid
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import psutil
 
@@ -32,9 +31,8 @@ ROOT = Path(".snakemake", "ampsweep")
 class Plan:
     work: Path
 
-    @classmethod
-    def write(cls, folder: Folder, settings: Settings, jobs: list[Job], retries: int) -> Self:
-        work, study = ROOT / uuid.uuid4().hex[:12], folder.study
+    def write(self, folder: Folder, settings: Settings, jobs: list[Job], retries: int) -> None:
+        work, study = self.work, folder.study
         work.mkdir(parents=True)
         # A job in a conda environment imports this very code from here.
         (work / "ampsweep").symlink_to(Path(ampsweep.__file__).parent)
@@ -43,15 +41,15 @@ class Plan:
         modules = {part.__module__ for part in components(study.model(next(study.points())))}
         plan = {
             "study": study.plain(),
+            "results": str(folder.path),
             "settings": settings.model_dump(),
             "jobs": len(jobs),
             "retries": retries,
             "python": sys.executable,
             "modules": sorted(name for name in modules if name.startswith("ampsweep.")),
-            "parent": [socket.gethostname(), psutil.Process().pid, psutil.Process().create_time()],
+            "parent": [socket.gethostname(), os.getpid()],
         }
         (work / "plan.json").write_text(json.dumps(plan))
-        return cls(work)
 
     @cached_property
     def _plan(self) -> dict[str, Any]:
@@ -59,7 +57,7 @@ class Plan:
 
     @cached_property
     def folder(self) -> Folder:
-        return Folder.of(resolve(self._plan["study"]))
+        return replace(Folder.of(resolve(self._plan["study"])), path=Path(self._plan["results"]))
 
     @property
     def settings(self) -> Settings:
@@ -86,15 +84,14 @@ class Plan:
     def job(self, index: int) -> Job:
         return Job.model_validate_json((self.work / f"job-{index}.json").read_text())
 
-    def orphaned(self) -> bool:
-        """Whether Snakemake ran on this machine, and is gone."""
-        host, pid, started = self._plan["parent"]
-        try:
-            parent = psutil.Process(pid)
-            alive = parent.status() != psutil.STATUS_ZOMBIE and abs(parent.create_time() - started) < 5
-        except psutil.NoSuchProcess:
-            alive = False
-        return host == socket.gethostname() and not alive
+    def mark_done(self, job: int) -> None:
+        """Tell Snakemake that a job reached its end. Some schedulers report a killed job as a success."""
+        (self.work / f"job-{job}.done").touch()
+
+    def abandoned(self) -> bool:
+        """Whether the Snakemake that wrote this plan ran on this machine, and is gone."""
+        host, pid = self._plan["parent"]
+        return host == socket.gethostname() and not psutil.pid_exists(pid)
 
     def finish(self, source: str) -> None:
         """Show Snakemake the report, mark the study as done, and clear away its earlier work folders."""
@@ -104,5 +101,5 @@ class Plan:
         self.folder.mark_finished(source, self.work)
         for other in map(Plan, set(ROOT.iterdir()) - {self.work}):
             with suppress(OSError, ValueError):  # Another call may be writing it, or removing it.
-                if other._plan["study"]["name"] == self._plan["study"]["name"] and other.orphaned():
+                if other._plan.get("results") == self._plan["results"] and other.abandoned():
                     shutil.rmtree(other.work)

@@ -5,6 +5,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds them inside the package, and a checkout at its top.
 ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+SNAKEFILE = ROOT / "workflow" / "Snakefile"
 
 
 def studies() -> dict[str, Path]:
