@@ -85,13 +85,21 @@ def test_two_binary_units_lie_in_the_published_brackets():
 @pytest.mark.parametrize("prior", PRIORS)
 def test_two_unit_thresholds_do_not_move_with_the_quadrature(prior):
     coarse, fine = branches(CommitteeCurve(prior, 2)), branches(CommitteeCurve(prior, 2, extra=1))
-    for name in ("alpha_instability", "alpha_it", "alpha_amp"):
+    for name in ("threshold_instability", "threshold_it", "threshold_amp"):
         assert getattr(coarse, name) == pytest.approx(getattr(fine, name), abs=1e-5, nan_ok=True)
 
 
 @pytest.mark.parametrize(
     ("K", "precision", "tolerance"),
-    [(2, (9, 4), 1e-6), (3, (30, 3), 2e-5), (3, (35, 0.01), 2e-5), (4, (60, 20), 2e-5), (7, (90, 6), 2e-4)],
+    [
+        (2, (9, 4), 1e-6),
+        (3, (30, 3), 2e-5),
+        (3, (35, 0.01), 2e-5),
+        (4, (60, 20), 2e-5),
+        (7, (90, 6), 2e-4),
+        (7, (90, 0.19), 2e-4),
+        (9, (170, 0.019), 2e-4),
+    ],
 )
 def test_stated_quadrature_error(K, precision, tolerance):
     known = learn(Gaussian(), K, Modes(*precision))[0]
@@ -181,7 +189,7 @@ def test_wide_limit_against_its_free_entropy_minimised_directly():
 
 def test_the_algorithmic_threshold_grows_as_k_squared():
     sizes = np.array([15, 31, 63])
-    scaled = [CommitteeCurve(Gaussian(), K).alpha(np.array([ONSET]))[0] / K**2 for K in sizes.tolist()]
+    scaled = [CommitteeCurve(Gaussian(), K).control(np.array([ONSET]))[0] / K**2 for K in sizes.tolist()]
     assert np.polyfit(1 / sizes, scaled, 2)[-1] == pytest.approx(wide_limit(Gaussian()).alpha_amp, rel=1e-3)
 
 
@@ -191,6 +199,15 @@ def test_many_units_have_the_unspecialised_branch_only():
     assert theory.mse.isnull().values.tolist() == [False, True]
     # The plateau of a student who knows the sum of the units and no more.
     assert theory.gen_error[0] == pytest.approx(math.acos(math.sqrt(2 / math.pi)) / math.pi, abs=0.01)
+
+
+@pytest.mark.parametrize("K", [32, 64])
+def test_many_binary_units_know_their_sum_exactly_and_specialise_like_gaussian_ones(K):
+    theory = predict(K=K, prior=["rademacher", "gaussian"], alpha=K * K)
+    binary, gaussian = theory.alpha_specialisation.values
+    assert theory.mse[0] == pytest.approx(1 - 1 / K, abs=1e-8)
+    # Gaussian weights leave a variance of order 1/K² along the sum, which delays specialisation a little.
+    assert gaussian * (1 - 5 / K**2) < binary < gaussian
 
 
 @pytest.mark.parametrize("prior", ["gaussian", "rademacher"])

@@ -168,7 +168,7 @@ class TracedCurve(FixedPoints, Generic[E]):
     def grid(self) -> Array:
         return self.path.t
 
-    def alpha(self, t: Array) -> Array:
+    def control(self, t: Array) -> Array:
         return np.array([self.at(one).control for one in t])
 
     def error(self, t: float) -> float:
@@ -176,7 +176,7 @@ class TracedCurve(FixedPoints, Generic[E]):
 
 
 def budget_threshold(errors: Callable[[float], Iterable[float]], stop: Stop, unlimited: float) -> float:
-    """The α above which the target is met within the budget of iterations.
+    """The α, or other control that lowers the error, above which the target is met within the budget.
 
     Args:
         errors: Gives the error after each iteration at a given α.

@@ -116,7 +116,7 @@ class Path:
         self._spline = CubicHermiteSpline(self.t, self.points, scale * tangents)
 
     def __call__(self, t: float) -> Array:
-        """The solution at the length `t`, which may lie past the ends. Interpolation is only its first guess."""
+        """The solution at the length `t`, which may lie past the ends. The spline gives a first guess."""
         nearest = int(abs(self.t - t).argmin())
         if t == self.t[nearest]:
             return self.points[nearest]

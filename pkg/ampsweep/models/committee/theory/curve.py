@@ -1,7 +1,7 @@
-"""The committee's fixed points, along t = ln q̂_specific.
+"""The committee's curve of fixed points, with the parameter t = ln q̂_specific.
 
-State evolution is q̂ = α G(q), q = q(q̂) for K × K matrices (Aubin et al. 2018). In two modes, the ratio of
-the two equations fixes q̂_common at each t, and either then gives α.
+State evolution is q̂ = α G(q) and q = q(q̂), for K × K matrices (Aubin et al. 2018). Each matrix has two
+eigenvalues, so q̂ = α G is two equations. Their ratio fixes q̂_common at each t, and either then gives α.
 """
 
 import math
@@ -26,23 +26,31 @@ ONSET = -16.0
 
 
 class State(NamedTuple):
+    """Everything that follows from the precision q̂ of the message to the weights."""
+
     precision: Modes
     known: Knowledge
+    # The mutual information between one input's weights and that message, in nats.
     information: float
     labels: Averages
 
     @property
     def alpha(self) -> float:
-        """The α at which the specific mode is at rest."""
+        """The α at which an iteration leaves q̂_specific unchanged."""
         return self.precision.specific / self.labels.fisher.specific
 
 
 @dataclass(frozen=True)
 class CommitteeCurve(FixedPoints):
+    """The fixed points. The unspecialised one, in which all units are alike, lies at t = −∞."""
+
     prior: Prior
     K: int
-    # Further quadrature nodes, to measure the error.
+    # Refines every quadrature rule, which shows how accurate the default rules are.
     extra: int = 0
+
+    # Two Gaussian units specialise without a jump, and that is their threshold.
+    onset_is_threshold = True
 
     @property
     def symmetric(self) -> bool:
@@ -53,9 +61,12 @@ class CommitteeCurve(FixedPoints):
         return math.inf if self.prior.continuous_weight else 0.0
 
     def grid(self) -> Array:
-        return np.r_[ONSET, -9:-4, np.arange(-4, 4.1 if self.prior.continuous_weight else 2.6, 0.5)]
+        if not self.prior.continuous_weight:
+            return np.r_[ONSET, -9:-4, -4:2.6:0.5]
+        # With more units, α(t) takes longer to climb back above its value at the onset.
+        return np.r_[ONSET, -9:-4, -4:4.1:0.5, 5 : 5 if self.K < 5 else 10]
 
-    def alpha(self, t: Array) -> Array:
+    def control(self, t: Array) -> Array:
         return np.array(
             [
                 math.exp(_table(self)(at)[1]) if self.tabulates(at) else _specialised(self, at).alpha
@@ -64,10 +75,11 @@ class CommitteeCurve(FixedPoints):
         )
 
     def tabulates(self, t: float) -> bool:
+        """Whether the fixed point at `t` is interpolated from a table instead of solved for."""
         return self.K > 1 and self.grid()[1] <= t <= self.grid()[-1]
 
     def error(self, t: float) -> float:
-        """At t = −∞ it is the error with which the unspecialised fixed point ends."""
+        """At t = −∞ this is the error of the unspecialised fixed point where it loses its stability."""
         return (
             0.0 if t == math.inf else _specialised(self, max(t, ONSET)).known.variance.trace(self.K) / self.K
         )
@@ -96,7 +108,7 @@ class CommitteeCurve(FixedPoints):
         return State(infinite, EXACT, self.K * self.prior.entropy, Averages(infinite, 0.0, 0.0))
 
     def evolution(self, alpha: float, precision: Modes) -> Iterator[State]:
-        """The states that follow the one of this precision."""
+        """The state after each iteration, starting from a message of this `precision`."""
         return iterates(
             lambda state: self.state(Modes(*np.multiply(alpha, state.labels.fisher))), self.state(precision)
         )
@@ -131,7 +143,7 @@ def _table(curve: CommitteeCurve) -> BSpline:
 def _solve_common(curve: CommitteeCurve, specific: float, guess: float, alpha: float | None = None) -> State:
     """The fixed point with q̂_specific = `specific`, from a `guess` of ln q̂_common.
 
-    Unless `alpha` is given, it is the value at which the specific mode is at rest too.
+    Unless `alpha` is given, it is the value at which q̂_specific is unchanged too.
     """
     state = cache(lambda log_common: curve.state(Modes(math.exp(log_common), specific)))
 

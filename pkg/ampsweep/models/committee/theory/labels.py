@@ -17,14 +17,17 @@ from ampsweep.models.committee.theory.rule import NARROW, Rule, normal_law, orde
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import panels
 
+# The width over which a unit's vote saturates, for `unit_rule`.
 _SCALE = 3.2
-# ξ runs up to here. The step in t puts the transform's first image as far again beyond it.
+# The largest ξ, and a step in t so small that the Fourier transform's alias lies beyond twice that.
 _REACH, _STEP = 6.5, 0.43
-# Densities are accurate to the first, absolutely. Those below the second are not divided by.
+# The absolute error of a density, and the smallest density by which we divide.
 _NOISE, _FLOOR = 1e-13, 1e-10
 
 
 class Averages(NamedTuple):
+    """Averages over the labels y and the student's fields ω."""
+
     # G = E g gᵀ, with g = ∇ ln P(y | ω).
     fisher: Modes
     # Φ_out = E ln P(y | ω).
@@ -33,6 +36,7 @@ class Averages(NamedTuple):
 
 
 def averages(K: int, known: Knowledge, extra: int = 0) -> Averages:
+    """The averages over the labels for a student who has the overlap and the error `known`."""
     variance, ratio = _fields(known)
     law = normal_law(0, variance)
     first, other = (unit_rule(law, order, _SCALE) for order in orders(K, variance, extra))
@@ -103,24 +107,24 @@ class _Labels:
         _, self.plus, self.slope = halves(first.nodes, b)
         self.normal = np.exp(-(shift.nodes**2) / 2) / math.sqrt(2 * math.pi)
         self.transform = weight[:, None] * np.exp(-1j * np.outer(t, shift.nodes)) / math.sqrt(2 * math.pi)
-        # Moving every a_k is moving ξ.
+        # A shift of all the a_k together is a shift of ξ.
         self.derivative = (shift.nodes - 1j * t[:, None]) / (K * coupling(K, ratio))
-        # Negative ξ is the mirror image.
+        # Negative ξ contributes as much as positive ξ, with the labels reversed.
         self.weights = 2 * np.outer(first.weights, shift.weights).ravel()
 
     def mean(self, values: Array) -> float:
         return float(self.others @ (values.reshape(len(values), -1) @ self.weights))
 
     def densities(self) -> list[Array]:
-        """For each label, from −1 up."""
+        """The density for each label, in rising order of the labels."""
         return _differences(self.normal, self._at_least(self.transform))
 
     def mean_slopes(self) -> list[Array]:
-        """Their derivatives, averaged over the units."""
+        """The derivatives of `densities` in a unit's field, averaged over the units."""
         return _differences(0.0, self._at_least(self.transform * self.derivative))
 
     def own_slopes(self) -> list[Array]:
-        """Their derivatives in the first unit's field."""
+        """The derivatives of `densities` in the first unit's field."""
         return _differences(0.0, (_integrate(tied, self.slope, self.transform) for _, tied in self.levels))
 
     def _at_least(self, transform: Complex) -> Iterator[Array]:
@@ -135,6 +139,7 @@ def _integrate(others: Complex, first: Complex, transform: Complex) -> Array:
 
 
 def _differences(total: Array | float, at_least: Iterator[Array]) -> list[Array]:
+    """The chance of each label, from the chances of that label or a higher one."""
     parts = []
     for tail in at_least:
         parts.append(total - tail)

@@ -16,22 +16,25 @@ from ampsweep.models.committee.theory.labels import gen_error
 from ampsweep.models.committee.theory.modes import EXACT, Modes
 from ampsweep.models.committee.theory.rule import MOST_UNITS
 from ampsweep.models.evolution import Stop
-from ampsweep.models.theory import StateEvolution, as_optimum
+from ampsweep.models.theory import StateEvolution, as_optimum, it_thresholds
 
-# Specialisation can grow from zero, where a fixed cut would move the threshold. This one falls as N^(−1/3),
-# the size of the order parameter in the critical window. Any level gives the same limit.
+# A run has specialised if its `specialisation` is above 0.1 N^(−1/3). Specialisation can grow continuously
+# from zero, so a fixed cut would move the threshold. N^(−1/3) is its size in the critical window, and any
+# constant in place of 0.1 gives the same threshold as N → ∞.
 SPECIALISED = Criterion(observable="specialisation_scaled", above=0.1)
 
 
 @dataclass(frozen=True)
 class Prediction(StateEvolution[State]):
+    """What AMP and the Bayes-optimal student reach. Past `MOST_UNITS`, only up to specialisation."""
+
     curve: CommitteeCurve
     stop: Stop
 
     @property
     def alpha_specialisation(self) -> float:
         """Where the unspecialised fixed point loses its stability."""
-        return float(self.curve.alpha(np.array([ONSET]))[0]) if self.curve.symmetric else math.nan
+        return float(self.curve.control(np.array([ONSET]))[0]) if self.curve.symmetric else math.nan
 
     @property
     def has_finite_time_theory(self) -> bool:
@@ -58,21 +61,19 @@ class Prediction(StateEvolution[State]):
         optimum |= {"free_entropy": curve.free_entropy(best, alpha), "phase": found.phase(alpha)}
         return optimum | super().predict(alpha)
 
-    def boundaries(self) -> dict[str, float]:
+    def boundaries(self) -> dict[str, Any]:
         curve, onset = self.curve, self.alpha_specialisation
         if curve.K > MOST_UNITS:
             return {"alpha_specialisation": onset, "alpha_amp": onset}
         found = branches(curve)
-        if not found.spinodals:  # Nothing jumps, so AMP and the optimum specialise together.
-            return {"alpha_specialisation": onset, "alpha_amp": onset, "alpha_it": onset}
-        return {"alpha_specialisation": onset, "alpha_amp": self.alpha_amp(found), "alpha_it": found.alpha_it}
+        return {"alpha_specialisation": onset} | self.amp_thresholds(found) | it_thresholds(found)
 
     def locate(self) -> Transition:
-        """Recovery for binary weights. Gaussian ones are never recovered, so specialisation for them."""
+        """The transition is exact recovery for binary weights, and specialisation for Gaussian ones."""
         curve, binary = self.curve, self.curve.limit == 0
         if curve.K == 1 or (curve.K == 2 and binary):
             return self.within_budget(branches(curve))
-        # From K = 3 on, α(t) falls from its start: once the units specialise, nothing holds AMP back.
+        # From K = 3 on, AMP jumps to the good branch as soon as the units start to specialise.
         theory = math.nan if self.stop.max_iterations else self.alpha_specialisation
         if binary:
             return Transition("specialisation", theory, Status.RECOVERED)

@@ -20,17 +20,19 @@ Index = NDArray[np.intp]
 
 # A field that varies less than this is averaged to first order, which two nodes do exactly for any K.
 NARROW = 1e-6
-# Beyond it, a specialised committee has too many terms.
+# The largest K whose specialised fixed points are computed. The time grows about twofold with each unit.
 MOST_UNITS = 9
 
 
 class Rule(NamedTuple):
+    """A quadrature rule."""
+
     nodes: Array
     weights: Array
 
 
 def orders(K: int, variance: float, extra: int = 0) -> tuple[int, int]:
-    """The nodes of the singled-out unit and of each other one. `extra` refines both, to measure the error."""
+    """How many nodes the singled-out unit and each other unit get, for fields of this `variance`."""
     if variance < NARROW:
         return 2, 2
     if K > 5:
@@ -52,7 +54,7 @@ def normal_law(mean: float, variance: float) -> Rule:
 def unit_rule(law: Rule, order: int, scale: float) -> Rule:
     """The Gauss rule of a finely sampled law, exact for polynomials in erf(field/scale).
 
-    A unit's vote saturates, so this rule stays accurate however wide the law is; Hermite's does not.
+    A unit's vote saturates as erf does, so this rule stays accurate for a law too wide for Gauss-Hermite.
     """
     x, mass = erf(law.nodes / scale), law.weights
     basis = np.zeros((order, len(x)))
@@ -89,7 +91,11 @@ def tally(minus: NDArray[Any], plus: NDArray[Any], weight: Array, units: int) ->
 
 @cache
 def _multisets(order: int, units: int) -> list[tuple[Index, Index, Array]]:
-    """Level by level: the multiset that is extended, the node added, and the growth of the multinomial."""
+    """How to build all multisets of `units` nodes, by adding one node at a time.
+
+    For each size and each multiset of that size, it lists the smaller multiset that is extended, the node
+    that is added, and the factor by which the number of orderings grows.
+    """
     levels: list[tuple[Index, Index, Array]] = []
     last, repeats = np.zeros(1, np.intp), np.zeros(1, np.intp)
     for size in range(1, units + 1):

@@ -13,7 +13,7 @@ _SCALE = 3.0
 
 
 def learn(prior: Prior, K: int, precision: Modes, extra: int = 0) -> tuple[Knowledge, float]:
-    """What a channel of this precision q̂ reveals, and the mutual information in nats."""
+    """The overlap and the error under a message of this `precision` q̂, and the mutual information in nats."""
     if K > 1 and prior.name == "rademacher":
         return _binary(prior, K, precision, extra)
     # Gaussian weights are rotation invariant, so each mode is a scalar problem.
@@ -23,7 +23,11 @@ def learn(prior: Prior, K: int, precision: Modes, extra: int = 0) -> tuple[Knowl
 
 
 def _binary(prior: Prior, K: int, precision: Modes, extra: int) -> tuple[Knowledge, float]:
-    """The channel shows each weight with precision h, and their sum S with what the common mode has more."""
+    """`learn` for ±1 weights.
+
+    The message is equivalent to seeing each weight with the precision h = q̂_specific, and also their sum S,
+    as gain·S plus a standard normal. The gain carries the excess of q̂_common over h.
+    """
     h = max(precision.specific, 1e-100)
     gain = math.sqrt(max(precision.common - h, 0) / K)
     field, mass = normal_law(h, h)
@@ -31,7 +35,7 @@ def _binary(prior: Prior, K: int, precision: Modes, extra: int) -> tuple[Knowled
     first, other = (unit_rule(law, order, _SCALE) for order in orders(K, h, extra))
     votes, others = tally(expit(-2 * other.nodes), expit(2 * other.nodes), other.weights, K - 1)
 
-    # The trapezoid rule over the noisy sum, which is even. Its posterior turns within 1/gain.
+    # The integrands are even in the noisy sum and vary over 1/gain, which sets the midpoint rule's step.
     step = 0.7 / max(gain, 1.2) / (1 + extra)
     seen = np.arange(step / 2, gain * K + 7, step)
     sums = np.arange(-K, K + 1, 2.0)[:, None]

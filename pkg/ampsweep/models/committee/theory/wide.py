@@ -32,14 +32,17 @@ class WideLimit:
 
 
 def wide_limit(prior: Prior) -> WideLimit:
+    """The thresholds of a committee with weights from `prior`, scaled by their powers of K, as K → ∞."""
     found = branches(_Curve(prior, Sign()))
-    return WideLimit(found.alpha_it, float(found.stable[-1].low), _instability())
+    return WideLimit(found.threshold_it, found.threshold_spinodal, _instability())
 
 
 def _instability() -> float:
-    """With x = (the vote's mean)/(its deviation) given the sum, P = Φ(x) and ∂₁²P − ∂₁∂₂P → −x φ(x)/K.
+    """The α/K² at which the unspecialised fixed point loses its stability.
 
-    The unspecialised fixed point is lost where α E Σ_y (∂₁²P − ∂₁∂₂P)²/P = 1.
+    That happens where α E Σ_y (∂₁²P − ∂₁∂₂P)²/P = 1, with derivatives in the fields of two units. Given the
+    sum of the units, let x be the vote's mean over its standard deviation. Then P = Φ(x), and the difference
+    of derivatives tends to −x φ(x)/K.
     """
     variance = _LINEAR / (1 - _LINEAR)
 
@@ -51,7 +54,7 @@ def _instability() -> float:
 
 @dataclass(frozen=True)
 class _Curve(FixedPoints):
-    """α̃ along t = ln q̂. It diverges as q → 0: at this scale the unspecialised fixed point is never lost."""
+    """α̃ along t = ln q̂. It diverges as q → 0, since the unspecialised fixed point is stable at every α̃."""
 
     prior: Prior
     sign: Channel
@@ -67,7 +70,7 @@ class _Curve(FixedPoints):
     def grid(self) -> Array:
         return np.arange(-3, 4, 0.25)
 
-    def alpha(self, t: Array) -> Array:
+    def control(self, t: Array) -> Array:
         q, variance = self.prior.overlap_and_mmse(np.exp(t))
         slope = _LINEAR * (1 / np.sqrt(variance * (1 + q)) - 1)
         return np.exp(t) / (slope * self.sign.fisher(*_vote(q)))

@@ -1,8 +1,8 @@
 """The curve on which all fixed points lie, at any depth.
 
 With u = ln m̂ for each level, the layers give one equation fewer than there are unknowns, and α follows from
-the signal's m̂. The curve of solutions may run off to an exact signal while a deeper level is still unknown,
-and come back with that level known better. So it falls into pieces, of which AMP meets only the first.
+the signal's m̂. The curve of solutions may reach an exact signal while a deeper level is still unknown, and
+return from there with that level known better. So it falls into pieces, of which AMP meets only the first.
 """
 
 import math
@@ -13,16 +13,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ampsweep.ensembles.base import Ensemble
 from ampsweep.models.branches import FixedPoints
 from ampsweep.models.evolution import TracedCurve
-from ampsweep.models.glm.theory.curve import recovery_limit
+from ampsweep.models.glm.theory import linear_step
+from ampsweep.models.glm.theory.curve import BayesCurve, recovery_limit
 from ampsweep.models.multilayer.stack import Stack
 from ampsweep.models.multilayer.theory import recursion
 from ampsweep.models.multilayer.theory.recursion import SHARPEST, Beliefs
 from ampsweep.numerics.jit import Array
 
-# The range of u, for entries of unit size, and the error below which a discrete vector is exact.
-_FIRST, _LAST, _EXACT = -16.0, 30.0, 1e-20
+# The range of u, for entries of unit size.
+_FIRST, _LAST = -16.0, 30.0
+# A discrete vector counts as exact below this error, as a share of Q.
+_EXACT = 1e-20
 
 
 class Levels(NamedTuple):
@@ -62,8 +66,8 @@ class StackCurve(TracedCurve[StackPoint]):
 
     def evaluate(self, point: Array) -> StackPoint:
         widening, m_hat = _widening(point), np.exp(point) / self._unit
-        beliefs = recursion.beliefs(self.stack, np.exp(point - widening) / self._unit)
-        residual = np.log(beliefs.replies * self._unit[1:]) + widening[:-1] - point[1:]
+        beliefs = recursion.beliefs(self.stack, np.exp(point - widening) / self._unit, np.exp(widening))
+        residual = np.log(beliefs.replies * self._unit[1:]) - point[1:]
         return StackPoint(residual, m_hat[0], beliefs.error[0], m_hat, beliefs)
 
     def stride(self, point: Array) -> Array:
@@ -89,16 +93,23 @@ class StackCurve(TracedCurve[StackPoint]):
 
 
 def _widening(u: Array) -> Array:
+    """The logarithm of the factor by which a layer is widened. It sets in smoothly at `_LAST`."""
     excess = np.maximum(u - _LAST, 0)
     return excess - np.tanh(excess)
 
 
 @dataclass(frozen=True, eq=False)
 class Piece(FixedPoints):
-    """The stretch of `curve` with the nodes `t`. Beyond them everything follows power laws."""
+    """The stretch of `curve` with the nodes `t`, as a curve in α for measurements from `ensemble`.
+
+    Beyond the nodes, every quantity is extrapolated as a power law.
+    """
 
     curve: StackCurve
     t: Array
+    ensemble: Ensemble
+
+    ceiling = BayesCurve.ceiling
 
     @property
     def symmetric(self) -> bool:
@@ -111,19 +122,21 @@ class Piece(FixedPoints):
         for level, error in zip(levels[1:], end.error[1:], strict=True):
             if not level.channel.noiseless:
                 break
-            # A discrete input behind a jump is pinned by any message, as the binary perceptron is.
+            # A discrete input behind a jump is found exactly at a finite precision, as in the perceptron.
             if level.channel.divergence == 0.5 and error < SHARPEST * level.power:
                 return 0.0
-        return recovery_limit(self._freedom(end), levels[0].channel)
+        freedom = self._freedom(end)
+        return linear_step.limit_with_rank(self.ensemble, recovery_limit(freedom, levels[0].channel), freedom)
 
     def _freedom(self, end: Levels) -> float:
-        """The limit of the signal's m̂·V, counted exactly. The curve only tells which count applies."""
+        """The signal's degrees of freedom an entry, the limit of m̂·V. The curve tells which count applies."""
         stack = self.curve.stack
         freedom = stack.prior.continuous_weight
         for k in range(len(stack.layers), 0, -1):
-            channel = stack.levels[k].channel
-            # A layer's outputs inherit the freedom of a pinned input; otherwise all but the atoms are free.
-            inherited = freedom / stack.layers[k - 1].ratio
+            channel, layer = stack.levels[k].channel, stack.layers[k - 1]
+            # If the input is recovered, the outputs share its degrees of freedom. If not, every output that
+            # takes a continuous value has one of its own.
+            inherited = min(freedom, linear_step.spectrum(layer.ensemble, layer.ratio).rank) / layer.ratio
             own = 0.0 if channel.discrete else replace(channel, noise=0.0).exact_share or 1.0
             seen = end.m_hat[k - 1] * end.error[k - 1]
             freedom = inherited if abs(inherited - seen) < abs(own - seen) else own
@@ -132,9 +145,14 @@ class Piece(FixedPoints):
     def grid(self) -> Array:
         return self.t
 
-    def alpha(self, t: Array) -> Array:
-        m_hat, overlap, error = np.array([self.point(one) for one in t])[:, :, 0].T
-        alpha = m_hat / self.curve.stack.levels[0].channel.fisher(overlap, error)
+    def control(self, t: Array) -> Array:
+        channel, points = self.curve.stack.levels[0].channel, [self.point(one) for one in t]
+        m_hat, overlap, error = np.array(points)[:, :, 0].T
+        alpha = m_hat / channel.fisher(overlap, error)
+        if not self.ensemble.iid:
+            for i, x in enumerate(map(self._signal, points)):
+                # With no degrees of freedom left, the spectrum no longer matters.
+                alpha[i] = linear_step.alpha_at_rest(self.ensemble, channel, x) if x.freedom else alpha[i]
         # Where the tail has reached its limit, errors of quadrature would pass for spinodals.
         flat = np.isclose(self.limit, alpha, rtol=1e-5, atol=0) & (error < 1e-5 * self.curve.power[0])
         return np.where(flat, self.limit, alpha)
@@ -143,6 +161,7 @@ class Piece(FixedPoints):
         return float(self.point(t).error[0])
 
     def point(self, t: float) -> Levels:
+        """The fixed point at `t`, which may be infinite."""
         curve, power = self.curve, self.curve.power
         if self.t[0] <= t <= self.t[-1]:
             return curve.levels(t)
@@ -157,30 +176,43 @@ class Piece(FixedPoints):
         return Levels(math.inf * power, power - error, error)
 
     def free_entropy(self, t: float, alpha: float) -> float:
-        """m̂V/2 − I + αΦ_out, as for one layer."""
-        channel = self.curve.stack.levels[0].channel
+        """αΦ_out − I − B/2, as for one layer. B is the `log_volume` of F, or −m̂V for independent entries."""
         if t == math.inf and alpha <= self.limit:
             t = self.t[-1]
-        m_hat, overlap, error = (values[0] for values in self.point(t))
-        measured = alpha * float(channel.free_entropy(overlap, error))
+        point = self.point(t)
+        z = self._measured(point, alpha) if math.isfinite(t) else (point.overlap[0], point.error[0])
+        measured = alpha * float(self.curve.stack.levels[0].channel.free_entropy(z[0], z[1]))
         if t == -math.inf or measured == math.inf:
             return measured
         node = float(np.clip(t, self.t[0], self.t[-1]))
         known = self.curve.levels(node)
-        signal = known.m_hat[0] * known.error[0] / 2 - self.curve.information(node)
+        signal = -self._measured(known, alpha).log_volume / 2 - self.curve.information(node)
         if self.t[-1] < t < math.inf:
-            signal -= self._freedom(known) * math.log(m_hat / known.m_hat[0]) / 2
+            # Past the last node each degree of freedom adds ½ ln m̂ to the information.
+            signal -= self._freedom(known) * math.log(point.m_hat[0] / known.m_hat[0]) / 2
         return float(signal + measured)
+
+    def _signal(self, point: Levels) -> linear_step.Input:
+        """The signal's message to F."""
+        m_hat, overlap, error = (float(values[0]) for values in point)
+        return linear_step.Input.of(m_hat, overlap, error, self.curve.power[0])
+
+    def _measured(self, point: Levels, alpha: float) -> linear_step.Output:
+        """The message from F to the measurements' channel."""
+        if self.ensemble.iid:
+            return linear_step.Output(point.overlap[0], point.error[0], -point.m_hat[0] * point.error[0])
+        return linear_step.output(linear_step.spectrum(self.ensemble, alpha), self._signal(point))
 
 
 @lru_cache(maxsize=256)
-def pieces(stack: Stack) -> tuple[Piece, ...]:
+def pieces(stack: Stack, ensemble: Ensemble) -> tuple[Piece, ...]:
+    """The pieces of the curve for measurements from `ensemble`, starting with the least informed."""
     curve = StackCurve(stack)
     nodes = zip(curve.path.t, map(curve.on_piece, curve.path.points), strict=True)
     runs = [np.array([t for t, _ in run]) for real, run in groupby(nodes, lambda node: node[1]) if real]
-    found = [Piece(curve, runs[0])]
+    found = [Piece(curve, runs[0], ensemble)]
     for t in (run for run in runs[1:] if len(run) > 2):
-        # A later piece starts where a deeper level is unstable. Only a rise after a fall is a branch.
-        falling = np.flatnonzero(np.diff(np.log(Piece(curve, t).alpha(t))) < -1e-5)
-        found += [Piece(curve, t[falling[0] :])] if falling.size else []
+        # A later piece starts where a deeper level is unstable, so it is cut where α first falls.
+        falling = np.flatnonzero(np.diff(np.log(Piece(curve, t, ensemble).control(t))) < -1e-5)
+        found += [Piece(curve, t[falling[0] :], ensemble)] if falling.size else []
     return tuple(found)

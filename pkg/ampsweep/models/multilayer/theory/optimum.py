@@ -1,4 +1,4 @@
-"""What no algorithm can beat."""
+"""The Bayes-optimal estimator of the multi-layer model."""
 
 import math
 from functools import lru_cache
@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ampsweep.ensembles.base import Ensemble
+from ampsweep.ensembles.gaussian import Gaussian
 from ampsweep.models.branches import branches
 from ampsweep.models.glm.theory.curve import matched_errors
+from ampsweep.models.glm.theory.linear_step import lacks_density, spectrum
 from ampsweep.models.multilayer.stack import Stack
 from ampsweep.models.multilayer.theory.curve import Piece, pieces
-from ampsweep.models.theory import as_optimum
+from ampsweep.models.theory import as_optimum, it_thresholds
 from ampsweep.numerics.roots import root
 
 # An α at which the measurements have all but revealed the signal.
@@ -20,27 +23,38 @@ _AMPLE = 1e4
 class StackOptimum:
     """The fixed point of largest free entropy, over all pieces of the curve."""
 
-    def __init__(self, stack: Stack) -> None:
-        self.pieces, self.channel = pieces(stack), stack.levels[0].channel
+    def __init__(self, stack: Stack, ensemble: Ensemble = Gaussian()) -> None:  # noqa: B008 SHIM
+        self.pieces, self.channel, self.ensemble = pieces(stack, ensemble), stack.levels[0].channel, ensemble
 
     def predict(self, alpha: float) -> dict[str, Any]:
-        best = max(self.pieces, key=lambda piece: _height(piece, alpha))
-        first, t = branches(self.pieces[0]), branches(best).optimal(alpha)
+        best, t = _optimum(self.pieces, alpha)
+        first = branches(self.pieces[0])
         _, overlap, error = (float(values[0]) for values in best.point(t))
+        phase = first.phase(alpha)
         if best is not self.pieces[0] and first.reached(alpha) < math.inf:
             phase = "hard"
-        else:
-            # Where a later piece has yet to take over, the last branch of the first is not the good one.
-            waiting = error > 0 and len(self.pieces) > 1 and alpha < self.alpha_it
-            phase = "impossible" if waiting and first.phase(alpha) == "easy" else first.phase(alpha)
+        elif phase != "hard" and error > 0 and len(self.pieces) > 1 and alpha < self.alpha_it:
+            # The good branch lies on a later piece, which has yet to take over.
+            phase = "impossible"
+        singular = lacks_density(spectrum(self.ensemble, alpha), self.channel)
         return as_optimum(matched_errors(self.channel, overlap, error)) | {
-            "free_entropy": best.free_entropy(t, alpha),
+            "free_entropy": math.inf if singular else best.free_entropy(t, alpha),
             "phase": phase,
         }
 
+    def boundaries(self) -> dict[str, Any]:
+        """`alpha_it`, the transition at which the optimal error drops most, and any `alpha_it_other`."""
+        return _thresholds(self.pieces)
+
     @property
     def alpha_it(self) -> float:
-        return _alpha_it(self.pieces)
+        return float(self.boundaries()["alpha_it"])
+
+
+def _optimum(found: tuple[Piece, ...], alpha: float) -> tuple[Piece, float]:
+    """The piece that holds the optimum, and the optimum's t."""
+    best = max(found, key=lambda piece: _height(piece, alpha)) if found[1:] else found[0]
+    return best, branches(best).optimal(alpha)
 
 
 def _height(piece: Piece, alpha: float) -> float:
@@ -52,18 +66,34 @@ def _height(piece: Piece, alpha: float) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _alpha_it(found: tuple[Piece, ...]) -> float:
-    """Above it the optimum is on the branch where it stays."""
+def _thresholds(found: tuple[Piece, ...]) -> dict[str, Any]:
     good = max(found, key=lambda piece: (_height(piece, _AMPLE), -piece.limit)) if found[1:] else found[0]
     if good is found[0]:
-        return branches(good).alpha_it
+        return it_thresholds(branches(good))
+
+    def error(alpha: float) -> float:
+        piece, t = _optimum(found, alpha)
+        return piece.error(t)
+
+    # A transition within a piece counts only if the optimum is on that piece at the time.
+    transitions = {_takeover(found, good)} | {
+        alpha
+        for piece in found
+        for alpha in (branches(piece).threshold_it, *branches(piece).other_thresholds_it)
+        if 0 < alpha < math.inf and _optimum(found, 0.9999 * alpha)[0] is piece
+    }
+    main, *others = sorted(transitions, key=lambda alpha: error(1.0001 * alpha) - error(0.9999 * alpha))
+    return {"alpha_it": main} | ({"alpha_it_other": np.sort(others)} if others else {})
+
+
+def _takeover(found: tuple[Piece, ...], good: Piece) -> float:
+    """The α above which the optimum stays on the piece `good`."""
     if _height(good, _AMPLE) == math.inf:
         return good.limit
 
     def lead(log_alpha: float) -> float:
         alpha = math.exp(log_alpha)
-        return max(
-            _height(good, alpha) - max(_height(rival, alpha) for rival in found if rival is not good), -1
-        )
+        rival = max(_height(piece, alpha) for piece in found if piece is not good)
+        return max(_height(good, alpha) - rival, -1)
 
-    return float(np.fmax(math.exp(root(lead, -math.log(_AMPLE), math.log(_AMPLE))), branches(good).alpha_it))
+    return math.exp(root(lead, -math.log(_AMPLE), math.log(_AMPLE)))

@@ -1,4 +1,4 @@
-"""What multi-layer AMP reaches."""
+"""What multi-layer GAMP and VAMP reach. They have the same fixed points, and take different steps."""
 
 import math
 from collections.abc import Iterator
@@ -8,22 +8,33 @@ from typing import Any
 import numpy as np
 
 from ampsweep.core.protocol import Transition
+from ampsweep.ensembles.base import Ensemble
+from ampsweep.ensembles.gaussian import Gaussian
 from ampsweep.models.branches import branches
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import matched_errors
 from ampsweep.models.multilayer.stack import Stack
-from ampsweep.models.multilayer.theory.curve import pieces
+from ampsweep.models.multilayer.theory.curve import Piece, pieces
 from ampsweep.models.multilayer.theory.recursion import evolve
+from ampsweep.models.multilayer.theory.vamp import evolve_vamp
 from ampsweep.models.theory import StateEvolution
 from ampsweep.numerics.jit import Array
 
 
 @dataclass(frozen=True)
 class MultilayerStateEvolution(StateEvolution[Array]):
-    """A step holds each level's error."""
+    """The state after an iteration is each level's error. GAMP's theory needs i.i.d. matrices throughout."""
 
     stack: Stack
     stop: Stop
+    # The law of the measurement matrix.
+    ensemble: Ensemble = Gaussian()  # noqa: RUF009 SHIM
+    vamp: bool = False
+
+    @property
+    def piece(self) -> Piece:
+        """The only piece of the curve of fixed points that the algorithm meets."""
+        return pieces(self.stack, self.ensemble)[0]
 
     @property
     def has_finite_time_theory(self) -> bool:
@@ -31,11 +42,11 @@ class MultilayerStateEvolution(StateEvolution[Array]):
 
     @property
     def valid(self) -> bool:
-        """A level that is blind but not symmetric may be found with the wrong sign, and mislead the next."""
+        """False if a level may be found with the wrong sign although its sign matters to the layer below."""
         return all(level.symmetric or not level.blind for level in self.stack.levels)
 
     def steps(self, alpha: float) -> Iterator[Array]:
-        return evolve(self.stack, alpha)
+        return evolve_vamp(self.stack, self.ensemble, alpha) if self.vamp else evolve(self.stack, alpha)
 
     def error(self, step: Array) -> float:
         return float(step[0])
@@ -48,40 +59,42 @@ class MultilayerStateEvolution(StateEvolution[Array]):
             return {}
         top = self.stack.levels[0]
         if last is None:
-            piece = pieces(self.stack)[0]
-            point = piece.point(branches(piece).reached(alpha))
+            point = self.piece.point(branches(self.piece).reached(alpha))
             overlap, errors = point.overlap[0], point.error
         else:
             overlap, errors = max(top.power - last[0], 0.0), last
         return {**matched_errors(top.channel, overlap, errors[0]), "layer_mse": errors}
 
-    def boundaries(self) -> dict[str, float]:
+    def boundaries(self) -> dict[str, Any]:
         if not self.valid:
             return {}
-        found = branches(pieces(self.stack)[0])
-        return {"alpha_amp": self.alpha_amp(found), "alpha_instability": found.alpha_instability}
+        found = branches(self.piece)
+        onset = found.threshold_instability
+        # A wide spectrum makes zero overlap unstable at every α, and the curve then starts at the origin.
+        onset = 0.0 if onset < 1e-4 and not self.ensemble.iid else onset
+        return self.amp_thresholds(found) | {"alpha_instability": onset}
 
     def locate(self) -> Transition:
-        piece = pieces(self.stack)[0]
+        piece = self.piece
         found = branches(piece)
         transition = self.within_budget(found)
         if not self.valid:
             transition = replace(transition, theory=math.nan)
-        if transition.kind == "spinodal" and 1 <= found.alpha_amp / (piece.limit or math.inf) < 1.02:
+        if transition.kind == "spinodal" and 1 <= found.threshold_amp / (piece.limit or math.inf) < 1.02:
             # At practical sizes so small a jump is hidden by the slow approach to exact recovery.
             return replace(transition, kind="continuous")
         if transition.kind == "spinodal":
-            # The finite-size law depends on how far the blind hidden levels have come when the signal jumps.
-            overlap = piece.point(found.top.t).overlap
+            # The finite-size law depends on how far the hidden levels are from zero overlap at the jump.
+            overlap = piece.point(found.main.t).overlap
             hidden = zip(self.stack.levels[1:], overlap[1:], strict=True)
             if shares := [m / level.power for level, m in hidden if level.blind and level.channel.even]:
                 return replace(transition, kind="instability" if min(shares) < 0.05 else "escape")
         return transition
 
     def pace(self, alpha: float, size: int) -> float:
-        """The iterations of a run, roughly. It serves the cost estimate only."""
-        piece = pieces(self.stack)[0]
-        threshold, window = branches(piece).alpha_amp, size**-0.5
+        """Roughly how many iterations a run of this `size` takes, for the estimate of its cost."""
+        piece = self.piece
+        threshold, window = branches(piece).threshold_amp, size**-0.5
         if not threshold > 0:
             return 50
         gap = math.log(alpha / threshold)
@@ -90,5 +103,5 @@ class MultilayerStateEvolution(StateEvolution[Array]):
         )
         if piece.limit in (0, math.inf) or gap < -2 * window:
             return bottleneck
-        # The last stretch gains a factor of α/limit an iteration.
+        # Near exact recovery the error falls by a factor of α/limit an iteration.
         return bottleneck + 18 / (max(math.log(alpha / piece.limit), 0) + window / 2)

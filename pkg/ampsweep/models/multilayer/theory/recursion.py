@@ -1,4 +1,9 @@
-"""State evolution of multi-layer AMP (Manoel et al., arXiv:1701.06981), one pass at a time."""
+"""The equations of multi-layer state evolution, one pass through the layers at a time.
+
+For independent entries they are those of Manoel et al. (arXiv:1701.06981). A rotation-invariant matrix
+(Gabrié et al., arXiv:1805.09785) changes the variance that reaches its layer and the precision that returns
+from it, as `linear_step` describes for a single layer.
+"""
 
 import math
 from collections.abc import Iterator
@@ -8,6 +13,8 @@ import numpy as np
 
 from ampsweep.channels.base import LayerAverages
 from ampsweep.models.evolution import iterates
+from ampsweep.models.glm.theory import linear_step
+from ampsweep.models.glm.theory.linear_step import Input, Output
 from ampsweep.models.multilayer.stack import SILENT, Stack
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import TINY
@@ -19,51 +26,80 @@ SHARPEST = 1e-16
 
 
 class Beliefs(NamedTuple):
-    """Each level's m and V under given messages, and what follows from them."""
+    """What is known of the stack, given the precision m̂ of the message to each level from the data's side."""
 
+    # For each level, m and V.
     overlap: Array
     error: Array
-    # The m̂ that each layer sends to its input.
+    # For each layer, the m̂ that it sends back to its input, and its E ln Z.
     replies: Array
-    # Each layer's E ln Z.
     log_partition: Array
+    # For each layer, its matrix's part of the free entropy.
+    log_volume: Array
 
 
 def layer_averages(stack: Stack, k: int, m: float, V: float, m_hat: float) -> LayerAverages:
-    """Of layer k, given m and V for its input and m̂ for its output."""
+    """The averages over layer k, given the overlap m and variance V of W·input, and m̂ for its output."""
     level, output = stack.levels[k], stack.levels[k - 1].power
     channel, sigma, floor = level.channel, 1 / min(max(m_hat, 1 / SILENT), 1 / TINY), SHARPEST * level.power
     if level.centred and channel.even:
         m += _NUDGE * level.power
     if channel.exact_share:
-        # Exact equations are free of scale, so variances that are too small can be magnified.
+        # Exact equations depend only on the ratio of V to Σ, so both can be scaled up until they resolve.
         zoom = max(1.0, 10 * floor / (V + sigma))
         resolved, sigma = zoom * V + SHARPEST * min(zoom * sigma, level.power), zoom * sigma
     else:
         zoom, resolved, sigma = 1.0, V + floor, max(sigma, 1e-24 * output)
     log_z, fisher, overlap, error = map(float, channel.layer_averages(m, resolved, sigma))
     if channel.noiseless:
-        # The error vanishes with V: in proportion to it, or as its root where the output jumps.
+        # The error vanishes with V: in proportion to it, or as its square root where the output jumps.
         error *= (V / resolved) ** channel.divergence
+    # The overlap and the error add up to Q, and the smaller of them is the accurate one.
     overlap, error = (overlap, output - overlap) if overlap < error else (output - error, error)
     return LayerAverages(*np.array([log_z, fisher * zoom, overlap, error]))
 
 
-def beliefs(stack: Stack, m_hat: Array) -> Beliefs:
-    """The pass from the prior to the signal, given the precision m̂ of the message to each level."""
+def beliefs(stack: Stack, m_hat: Array, widening: Array | None = None) -> Beliefs:
+    """The pass from the prior to the signal.
+
+    Args:
+        stack: The model.
+        m_hat: The precision of the message to each level.
+        widening: For each layer, a factor by which its reply is multiplied. `StackCurve` uses it.
+    """
     depth = len(stack.layers)
-    found = Beliefs(np.empty(depth + 1), np.empty(depth + 1), np.empty(depth), np.empty(depth))
+    found = Beliefs(*np.empty((2, depth + 1)), *np.empty((3, depth)))
     overlap, error = found.overlap, found.error
     overlap[-1], error[-1] = stack.prior.overlap_and_mmse(m_hat[-1])
+    z = None
     for k in range(depth, 0, -1):
-        averages = layer_averages(stack, k, overlap[k], error[k], m_hat[k - 1])
+        layer, channel = stack.layers[k - 1], stack.levels[k].channel
+        factor = 1.0 if widening is None else widening[k - 1]
+        if layer.ensemble.iid:
+            z = Output(overlap[k], error[k], -m_hat[k] * error[k])
+        else:
+            gram = linear_step.spectrum(layer.ensemble, layer.ratio)
+            x = Input.of(m_hat[k] / factor, overlap[k], error[k], prior_variance(stack, k, z))
+            z = linear_step.output(gram, x)
+        averages = layer_averages(stack, k, z.overlap, z.variance, m_hat[k - 1])
         found.log_partition[k - 1], fisher, overlap[k - 1], error[k - 1] = averages
-        found.replies[k - 1] = stack.layers[k - 1].ratio * fisher
+        reply = layer.ratio * fisher
+        if not layer.ensemble.iid and x.freedom:
+            returned = linear_step.channel_variance(channel, fisher, z.variance, 1 / m_hat[k - 1])
+            reply = 1 / max(x.variance * gram.to_prior(returned / x.variance), TINY)
+        found.replies[k - 1], found.log_volume[k - 1] = factor * reply, z.log_volume
     return found
 
 
+def prior_variance(stack: Stack, k: int, z: Output | None) -> float:
+    """The variance of level k given only the message `z` to the layer that produces it, if there is one."""
+    if z is None:
+        return stack.prior.variance
+    return float(stack.levels[k + 1].channel.gen_mse(z.overlap, z.variance))
+
+
 def messages(stack: Stack, known: Beliefs, first: float) -> Array:
-    """The pass from the signal to the prior: each level's m̂, starting from the signal's."""
+    """GAMP's pass from the signal to the prior: each level's m̂, starting from the signal's, `first`."""
     m_hat = [first]
     for k, layer in enumerate(stack.layers, 1):
         fisher = layer_averages(stack, k, known.overlap[k], known.error[k], m_hat[-1]).fisher
@@ -72,11 +108,12 @@ def messages(stack: Stack, known: Beliefs, first: float) -> Array:
 
 
 def uninformed(stack: Stack) -> Beliefs:
+    """What is known without any measurement."""
     return beliefs(stack, np.zeros(len(stack.levels)))
 
 
 def evolve(stack: Stack, alpha: float) -> Iterator[Array]:
-    """Each level's error after each iteration."""
+    """Each level's error after each iteration of multi-layer GAMP, for matrices with independent entries."""
 
     def update(known: Beliefs) -> Beliefs:
         fisher = float(stack.levels[0].channel.fisher(known.overlap[0], known.error[0]))
@@ -88,10 +125,10 @@ def evolve(stack: Stack, alpha: float) -> Iterator[Array]:
 def information(stack: Stack, m_hat: Array, known: Beliefs) -> float:
     """I(x; R) per entry of the signal at a fixed point, where R is x seen with the precision m̂[0].
 
-    Each layer is a generalised linear model that measures its output in noise. Its free entropy is −h(R).
+    Each layer is a generalised linear model whose output is measured in noise. Its free entropy is −h(R).
     """
     total = float(stack.prior.information(m_hat[-1]))
     for k in range(len(stack.layers), 0, -1):
         own = -known.log_partition[k - 1] - 0.5 * math.log(math.tau * math.e / m_hat[k - 1])
-        total = own + (total - m_hat[k] * known.error[k] / 2) / stack.layers[k - 1].ratio
+        total = own + (total + known.log_volume[k - 1] / 2) / stack.layers[k - 1].ratio
     return total
