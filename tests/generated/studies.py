@@ -12,12 +12,13 @@ from ampsweep.core.key import REQUIRED, keys_of
 from ampsweep.core.protocol import Model
 
 # These keys set the size of the work, so their ranges are cut to keep a study within seconds.
+# The least `alpha` and `load` give a single row or pattern at the usual sizes.
 AFFORDABLE = {
     "K": (1, 4),
-    "alpha": (0, 30),
+    "alpha": (0.04, 30),
     "bits": (1, 4),
     "hidden_units": (1, 8),
-    "load": (0, 30),
+    "load": (0.04, 30),
     "max_iterations": (1, 60),
     "ratio": (0.2, 1e4),
 }

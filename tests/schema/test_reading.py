@@ -61,6 +61,7 @@ def test_a_variant_gives_the_clean_study(text, tmp_path):
         (CLEAN + "K: 2\n", "nothing in this study takes `K`.*`committee`"),
         (CLEAN + "Max-Iteration: 2\n", "`Max-Iteration` is not a key.*`max_iterations`"),
         (CLEAN.replace("rho", "Roh"), "`Roh` is not a key.*`rho`"),
+        ("model: ising\nbeta: 1\nN: 9\nh: {start: -1, stop: 1, num: 5}", "`h` cannot be 0"),
         (CLEAN + "control: N\n", "`control` cannot be `N`"),
         ("model: committee\nK: 2\nalpha: 1\nN: 9\ncontrol: KK", "cannot be 'KK'.*mean `K`.*Valid: K, N, "),
         (CLEAN + "criterion: {observable: MM, below: 1}\n", "mean `M`.*Valid: M, "),

@@ -10,6 +10,8 @@ from ampsweep.core.study import Study
 
 MAX_POINTS = 10**6
 MAX_RUNS = 10**9
+# Of a key with more values than this, only the first and the last are checked before the sweep starts.
+_MOST_CHECKED = 1000
 
 
 def limit_points(lengths: Mapping[str, int]) -> None:
@@ -37,5 +39,9 @@ def check(study: Study, theory_only: bool) -> None:
     for name in ("N", study.control):
         if name not in study.open and not study.values(name):
             raise StudyError(f"the listed components differ in `{name}`: give each its own study")
-    for point in study.extremes():
+    corners = list(study.extremes())
+    # A model can also refuse a value inside a range, such as a field of zero.
+    short = {name: values for name, values in study.axes.items() if len(values) <= _MOST_CHECKED}
+    inside = [corners[0] | {name: value} for name, values in short.items() for value in values[1:-1]]
+    for point in corners + inside:
         study.model(point).check()
