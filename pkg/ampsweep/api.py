@@ -1,12 +1,18 @@
-"""The Python interface: a study's keys in, labelled datasets out. Nothing here writes a file."""
+"""The Python interface: a study's keys in, labelled datasets out. Nothing here leaves a file behind."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
 from ampsweep.analysis.predictions import refuse_auto
 from ampsweep.core.errors import StudyError
+from ampsweep.core.study import Study
 from ampsweep.core.threads import one_thread
+from ampsweep.schema.frozen import freeze
 from ampsweep.schema.resolve import resolve
 from ampsweep.schema.stored import study_of
 from ampsweep.store import theory
@@ -16,14 +22,39 @@ if TYPE_CHECKING:
 
 
 def predict(**keys: Any) -> xr.Dataset:
-    """The theory of a study, as in `theory.zarr`. Without `alpha` or `beta` it has thresholds only."""
-    study = resolve(keys, theory_only=True)
-    refuse_auto(study)
-    return theory.to_dataset(study)
+    """Compute the theory of a study, for N → ∞.
+
+    Parameters
+    ----------
+    **keys
+        The keys of a study, each a value, a list or a range. `N` and the control (`alpha` or `beta`) may be
+        left out.
+
+    Returns
+    -------
+    xarray.Dataset
+        What `theory.zarr` holds. Without values for the control it has the thresholds only.
+    """
+    with _frozen(resolve(keys, theory_only=True)) as study:
+        refuse_auto(study)
+        return theory.to_dataset(study)
 
 
 def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
-    """The runs of a study, as in `runs.zarr`: in this process, or on the workers of a Dask `client`."""
+    """Make the runs of a study. Its input files and plugins are read as they are when the call begins.
+
+    Parameters
+    ----------
+    client
+        A Dask client whose workers make the runs. By default they are made in this process, on one thread.
+    **keys
+        The keys of a study, each a value, a list or a range.
+
+    Returns
+    -------
+    xarray.Dataset
+        What `runs.zarr` holds. Large variables that are mostly padding are Dask arrays.
+    """
     from ampsweep.store import runs
     from ampsweep.sweep import campaign, driver, memory
     from ampsweep.sweep.ledger import Ledger
@@ -31,30 +62,55 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
     study = resolve(keys)
     if (count := study.count() * study.options.seeds) * memory.RESULT_BYTES > memory.available():
         raise StudyError(f"the results of {count:,} runs do not fit in this machine's memory: lower `seeds`")
-    pool: driver.Pool
-    if client is None:
-        memory.refuse_oversize(study, memory.available())
-        pool = driver.ThisProcess()
-    else:
-        from ampsweep.sweep.cluster import DaskPool
+    with _frozen(study) as study, ExitStack() as stack:
+        pool: driver.Pool
+        if client is None:
+            memory.refuse_oversize(study, memory.available())
+            pool = driver.ThisProcess()
+        else:
+            from ampsweep.sweep.cluster import DaskPool
+            from ampsweep.sweep.shipping import shipped
 
-        pool = DaskPool(client)
-    ledger, campaigns = Ledger(), campaign.campaigns(study)
-    sweep = driver.Driver(ledger)
-    with one_thread():
-        sweep.ask(one.rounds(ledger) for one in campaigns)
-        sweep.run(pool)
-        return runs.to_dataset(study, {one.curve.identity: one.table(ledger) for one in campaigns})
+            stack.enter_context(shipped(client, [study.path(name) for name in study.input_files]))
+            pool = DaskPool(client)
+        ledger, campaigns = Ledger(), campaign.campaigns(study)
+        sweep = driver.Driver(ledger)
+        with one_thread():
+            sweep.ask(one.rounds(ledger) for one in campaigns)
+            sweep.run(pool)
+            return runs.to_dataset(study, {one.curve.identity: one.table(ledger) for one in campaigns})
 
 
 def fit_thresholds(runs: xr.Dataset, **options: Any) -> xr.Dataset:
-    """The thresholds and verdicts of `runs`, or of a selection of them, as in `thresholds.zarr`.
+    """Fit the thresholds of some runs, and judge them against theory.
 
-    `options` replace the study's: `criterion`, `precision` or `control`. A store never runs code by itself,
-    so name the study's `plugins` again unless they are loaded.
+    Parameters
+    ----------
+    runs
+        What `simulate` returns, an opened `runs.zarr`, or a selection of either. Theory uses the input files
+        that made the runs, which the dataset holds.
+    **options
+        A `criterion`, `precision` or `control` to replace the study's. A store never runs code by itself, so
+        name the study's `plugins` again unless they are loaded. They must be those that made the runs.
+
+    Returns
+    -------
+    xarray.Dataset
+        What `thresholds.zarr` holds.
     """
     from ampsweep.store import thresholds
 
-    study = study_of(runs, options)
-    with one_thread():
-        return thresholds.to_dataset(study, runs, rejudge=bool(options.keys() & {"criterion", "control"}))
+    with TemporaryDirectory(prefix="ampsweep-") as scratch:
+        study = study_of(runs, options, Path(scratch))
+        with one_thread():
+            return thresholds.to_dataset(study, runs, rejudge=bool(options.keys() & {"criterion", "control"}))
+
+
+@contextmanager
+def _frozen(study: Study) -> Iterator[Study]:
+    """`study`, reading temporary copies of its input files."""
+    with TemporaryDirectory(prefix="ampsweep-") as scratch:
+        study = freeze(study, Path(scratch))
+        study.confirm()
+        yield study
+        study.confirm()

@@ -105,13 +105,14 @@ def test_theory_has_no_size_and_its_thresholds_have_no_alpha():
     assert "alpha" not in ampsweep.predict(rho=0.3).coords
 
 
-def test_a_failed_write_leaves_the_previous_store(tmp_path):
-    path, before = tmp_path / "runs.zarr", ampsweep.simulate(**GRID)
-    files.write_zarr(before, path)
-    with pytest.raises(TypeError):
-        files.write_zarr(before.assign_attrs(unwritable=object()), path)
-    same_runs(xr.open_zarr(path), before)
-    assert list(tmp_path.iterdir()) == [path]
+def test_the_traces_of_an_auto_axis_take_memory_in_proportion():
+    keys = {"rho": [0.1, 0.2, 0.3], "alpha": "auto", "N": [50, 100], "max_runs": 900, "traces": True}
+    runs = ampsweep.simulate(**keys)
+    held = sum(array.nbytes for array in runs.values() if array.chunks is None)
+    traces = 8 * runs.iterations.sum().item()
+    assert runs.mse_trace.nbytes > 20 * traces and held < 8 * traces
+    curve = runs.sel(rho=0.2, N=100)
+    np.testing.assert_allclose(curve.mse_trace.isel(iteration=-1), curve.mse, rtol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,11 @@
 """Stored runs are found again only while their names stay as they are."""
 
+from dataclasses import replace
+
+import pytest
+
 from ampsweep.core import identity
+from ampsweep.core.key import keys_of
 from ampsweep.core.protocol import Streams
 from ampsweep.schema.resolve import resolve
 
@@ -40,3 +45,35 @@ def test_a_runs_generator_spawns_others():
     first, again = Streams(5)("matrix"), Streams(5)("matrix")
     numbers = [rng.random() for rng in (*first.spawn(2), *first.spawn(1), first)]
     assert len(set(numbers)) == 4 and numbers[0] == again.spawn(1)[0].random()
+
+
+# The start of each model's identity, and the end of its first random stream, in release 0.1.0.
+RELEASED = [
+    ({"rho": 0.3}, "a029c018", 146009),
+    ({"rho": 0.3, "channel": "logistic", "algorithm": "logistic_regression"}, "9b45abbf", 470813),
+    ({"rho": 0.3, "channel": "door", "algorithm": "two_layer_net", "flip": 0.1}, "4ee2ff49", 323318),
+    ({"rho": 0.3, "channel": "relu", "student_noise": 0.1}, "bffbf156", 489436),
+    ({"rho": 0.3, "algorithm": "lasso_amp", "early_stop": False}, "b129d8d8", 146009),
+    ({"model": "committee", "K": 2}, "b282fca6", 130033),
+    ({"rho": 0.3, "model": "multilayer", "layer1_ratio": 2}, "6b9e50f7", 306843),
+    ({"model": "ising", "h": 1}, "61b8fd64", 350291),
+]
+
+
+@pytest.mark.parametrize(("keys", "name", "stream"), RELEASED)
+def test_names_and_streams_are_those_of_stored_runs(keys, name, stream):
+    one = resolve(keys | {"N": 100, "beta" if "h" in keys else "alpha": 0.5}).model({})
+    assert identity.identity(one).startswith(name)
+    assert identity.streams(one, 0, [0])[0].entropy % 10**6 == stream
+
+
+@pytest.mark.parametrize(("part", "name", "value"), [(None, "target_mse", 1e-6), ("channel", "noise", 0.1)])
+def test_a_changed_default_gives_another_name(monkeypatch, part, name, value):
+    before, explicit = model(), identity.identity(model(**{name: value}))
+    named = identity.identity(before)
+    keys = keys_of(type(getattr(before, part) if part else before))
+    old = keys[name]
+    monkeypatch.setitem(keys, name, replace(old, default=value))
+    identity._implied.cache_clear()
+    assert identity.identity(model()) == explicit != named
+    assert identity.identity(model(**{name: old.default})) == named

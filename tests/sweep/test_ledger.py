@@ -61,6 +61,20 @@ def test_a_damaged_part_loses_runs_but_never_changes_one(tmp_path_factory, where
     before = sum(
         len(record.seeds) for record in ledger.records[SITE.label] if sum(record.source[1:]) <= place
     )
-    assert before <= len(left) < 20
+    assert len(left) == (before if truncate or not bits else 15)
     expected = whole.set_index("seed").loc[left["seed"]]
     assert repr(left.set_index("seed").to_dict()) == repr(expected.to_dict())
+
+
+@given(st.floats(0, 1, exclude_max=True), st.binary(min_size=1, max_size=4), st.integers(1, 200))
+def test_a_damaged_stretch_costs_only_the_records_that_it_touches(tmp_path_factory, where, junk, repeats):
+    folder = tmp_path_factory.mktemp("parts")
+    with closing(parts.Writer(folder)) as writer:
+        records = ledger_of([range(n, n + 2) for n in range(0, 20, 2)], writer).records[SITE.label]
+    original = writer.path.read_bytes()
+    start = int(where * len(original))
+    damaged = (original[:start] + junk * repeats + original[start + len(junk) * repeats :])[: len(original)]
+    writer.path.write_bytes(damaged)
+    spans = {record.seeds: slice(record.source[1], sum(record.source[1:])) for record in records}
+    untouched = [seeds for seeds, span in spans.items() if original[span] == damaged[span]]
+    assert [record.load().seeds for record in parts.read(folder)] == untouched

@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 from ampsweep.core.errors import StudyError
@@ -34,9 +35,9 @@ class Component:
         if name:
             if name != spelling(name) or not name.isidentifier():
                 raise StudyError(f"the name {name!r} must be in lower case, with `_` between its words")
-            built_in = f"{cls._package}.{name}"
-            if not cls.__module__.startswith("ampsweep.") and importlib.util.find_spec(built_in):
-                raise StudyError(f"the name `{name}` belongs to {built_in}; choose another")
+            module = f"{cls._package}.{name}"
+            if not built_in(cls) and importlib.util.find_spec(module):
+                raise StudyError(f"the name `{name}` belongs to {module}; choose another")
             cls.name = name
             cls._members[name] = cls
 
@@ -116,15 +117,22 @@ class Keys:
         if self.inherit:
             spec = spec.for_solver
         if not is_family(spec.type):
-            value = spec.convert(label, value)
-            self.taken[label] = spec, None if inherited else value
-            return value
+            converted = spec.convert(label, value)
+            # A file is noted by the name that it was given.
+            noted = str(value) if isinstance(converted, Path) else converted
+            self.taken[label] = spec, None if inherited else noted
+            return converted
         if spec.only and spelling(value) not in spec.only:
             owner = getattr(cls, "name", "this study")
             raise StudyError(f"`{label}` cannot be {value!r}: `{owner}` takes `{'` or `'.join(spec.only)}`")
         member = spec.type.named(auto if auto and spelling(value) == "auto" else value, label)
         self.taken[label] = spec, None if inherited else spelling(value)
         return member.from_keys(self)
+
+
+def built_in(cls: type) -> bool:
+    """Whether a class is part of ampsweep, and not of a plugin or a notebook."""
+    return cls.__module__.startswith("ampsweep.")
 
 
 @cache

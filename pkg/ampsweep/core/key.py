@@ -56,14 +56,14 @@ class Key:
 
     def convert(self, name: str, value: Any) -> Any:
         """`value` as this key's type, or an error that names the key."""
-        if value is self.default:
+        if value is self.default and (value is None or self.type is not Path):
             return value
         if typing.get_origin(self.type) is Literal:
             return pick(name, value, typing.get_args(self.type))
         if self.type is Path:
-            if not isinstance(value, str) or not Path(value).expanduser().is_file():
+            if not isinstance(value, str | Path) or not Path(value).expanduser().is_file():
                 raise StudyError(
-                    f"`{name}`: there is no file {value!r} (paths start at the working directory)"
+                    f"`{name}`: there is no file {str(value)!r} (paths start at the working directory)"
                 )
             return Path(value).expanduser().absolute()
         if value == "auto" and self.type is float:

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from ampsweep.core.component import Keys
-from ampsweep.core.identity import identity
+from ampsweep.core.component import Keys, built_in
+from ampsweep.core.identity import components, confirm, identity, version
 from ampsweep.core.key import Key, Value, choice
 from ampsweep.core.options import Options
 from ampsweep.core.protocol import Model, Variable
@@ -37,6 +38,8 @@ class Study:
     models: tuple[type[Model], ...]
     control: str
     options: Options
+    # In a frozen study, the private copy of each input file and plugin, by the user's name for it.
+    copies: Mapping[str, Path] = field(default_factory=dict)
 
     @property
     def adaptive(self) -> bool:
@@ -50,6 +53,31 @@ class Study:
     def predicted(self) -> dict[str, Variable]:
         return {name: variable for model in self.models for name, variable in model.predicted.items()}
 
+    @cached_property
+    def file_keys(self) -> list[str]:
+        """The keys that name an input file."""
+        return [name for name, key in self.keys.items() if key.type is Path]
+
+    @property
+    def input_files(self) -> list[str]:
+        """The user's names for the files that the models read."""
+        return [str(value) for name in self.file_keys for value in self.values(name) if value is not None]
+
+    def path(self, name: str) -> Path:
+        """Where the input file or plugin `name` is read from."""
+        return self.copies.get(name) or Path(name).expanduser().absolute()
+
+    @cached_property
+    def plugin_versions(self) -> list[str]:
+        """The versions of the user's own components, at the corners of the grid."""
+        parts = (part for point in self.extremes() for part in components(self.model(point)))
+        return sorted({version(part) for part in parts if not built_in(type(part))})
+
+    def confirm(self) -> None:
+        """Raise `StudyError` if the user's own components no longer compute what they did at first."""
+        for point in self.extremes():
+            confirm(self.model(point))
+
     def plain(self) -> dict[str, Any]:
         """The keys that were given, fit for JSON. They resolve to this study."""
         auto = {self.control: "auto"} if self.adaptive else {}
@@ -59,7 +87,11 @@ class Study:
     def model(self, point: Mapping[str, Value]) -> Model:
         """The model at `point`. The control and N may be left out; they then get stand-in values."""
         absent = frozenset({self.control, "N", *self.open, self.models[0].control} - self.defaults.keys())
-        return Keys({**self.fixed, **point}, absent).build(Root).model
+        given = {**self.fixed, **point}
+        for name in self.file_keys:
+            if (file := given.get(name, self.defaults.get(name))) in self.copies:
+                given[name] = str(self.copies[str(file)])
+        return Keys(given, absent).build(Root).model
 
     def points(self, without: Collection[str] = ()) -> Iterator[Point]:
         """Every combination of the axes' values, in C order."""

@@ -3,8 +3,9 @@
 import csv
 import json
 import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ import ampsweep
 from ampsweep.core import identity
 from ampsweep.core.errors import StudyError
 from ampsweep.core.study import Study
+from ampsweep.pipeline.outputs import Outputs
+from ampsweep.schema import frozen
 from ampsweep.sweep import parts
 
 
@@ -32,6 +35,18 @@ class Folder:
             raise StudyError(f"`name` cannot be {name!r}: it must name one folder, in at most 200 bytes")
         return cls(study, Path("results", name))
 
+    def frozen(self) -> "Folder":
+        """The same, with a study that reads copies of its input files and plugins. They go in inputs/."""
+        return replace(self, study=frozen.freeze(self.study, self / "inputs"))
+
+    def snapshot(self) -> dict[str, Any]:
+        """Freeze the study, and return what a job needs to restore it later. It is fit for JSON."""
+        return frozen.snapshot(self.frozen().study)
+
+    @classmethod
+    def restored(cls, snapshot: Mapping[str, Any]) -> "Folder":
+        return cls.of(frozen.restore(snapshot))
+
     def __truediv__(self, name: str) -> Path:
         return self.path / name
 
@@ -47,29 +62,26 @@ class Folder:
     def source(self) -> str:
         """Changes with anything that the results depend on."""
         study = self.study
-        # The extremes cover every component and file that the study names.
+        # The extremes cover every component and file, but a plugin may read other data on each curve.
         models = [study.model(point) for point in study.extremes()]
+        models += [curve.model() for curve in study.curves if study.plugin_versions]
         code = sorted({identity.numerics(model) + identity.identity(model) for model in models})
-        inputs = [study.plain(), code, ampsweep.__version__, parts.fingerprint(self.parts)]
+        keys = dict(study.defaults) | study.plain()
+        inputs = [keys, code, ampsweep.__version__, parts.fingerprint(self.parts)]
         return identity.digest(json.dumps(inputs, sort_keys=True))
 
     def mark_finished(self, source: str, work: Path) -> None:
-        (self / ".finished").write_text(json.dumps([source, str(work), self._state()]))
+        (self / ".finished").write_text(json.dumps([source, str(work)]))
 
     def finished_by(self) -> Path | None:
         """The work folder of the invocation that made the results, if they are whole and up to date."""
         with suppress(OSError, ValueError):
-            source, work, state = json.loads((self / ".finished").read_text())
-            if [source, state] == [self.source(), self._state()] and Path(work).is_dir():
-                return Path(work)
+            source, work = json.loads((self / ".finished").read_text())
+            outputs = Outputs(self.path)
+            if source == outputs.origin.get("source") == self.source() and outputs.intact():
+                return Path(work) if Path(work).is_dir() else None
         return None
 
     def thresholds(self) -> list[dict[str, str]]:
         with (self / "thresholds.csv").open(encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file))
-
-    def _state(self) -> list[Any]:
-        """Shows whether an output has since been removed or replaced."""
-        stores = [f"{name}.zarr/.zmetadata" for name in ("runs", "theory", "thresholds")]
-        files = [*stores, "thresholds.csv", "report.html"]
-        return [(self / "figures").is_dir(), *((self / name).stat().st_mtime_ns for name in files)]

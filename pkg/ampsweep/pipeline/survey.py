@@ -20,6 +20,10 @@ class Survey:
     missing: int
     # Stored runs of the study's points that other numerics made.
     outdated: int
+    # How many intact records each part file holds.
+    records: Counter[str]
+    # The part files that hold runs of the study.
+    used: set[str]
 
     @classmethod
     def of(cls, folder: Folder) -> "Survey":
@@ -36,7 +40,9 @@ class Survey:
             if label not in wanted and (label.identity, label.root_seed) in points
             for record in records
         )
-        return cls(tables, missing, outdated)
+        stored = [record for records in ledger.records.values() for record in records]
+        used = {record.file for record in stored if record.label in wanted or record.place.curve in tables}
+        return cls(tables, missing, outdated, Counter(record.file for record in stored), used)
 
     def statuses(self) -> Counter[str]:
         return Counter(status for table in self.tables.values() for status in table["status"])

@@ -1,6 +1,5 @@
-"""Writes stores so that a failure leaves the previous one in place."""
+"""Stores and tables on disk."""
 
-import shutil
 from pathlib import Path
 
 import dask
@@ -12,20 +11,10 @@ from ampsweep.store.metadata import FORMAT_VERSION
 
 
 def write_zarr(dataset: xr.Dataset, path: Path) -> None:
-    """The caller keeps other writers of `path` away."""
-    new, old = path.with_name(f".{path.name}.new"), path.with_name(f".{path.name}.old")
-    shutil.rmtree(new, ignore_errors=True)
-    try:
-        # Only this format opens without a warning. One chunk at a time bounds the memory.
-        with dask.config.set(scheduler="synchronous"):
-            dataset.to_zarr(new, zarr_format=2, consolidated=True)
-        shutil.rmtree(old, ignore_errors=True)
-        if path.exists():
-            path.rename(old)
-        new.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
-    finally:
-        shutil.rmtree(new, ignore_errors=True)
+    """Write a new store. Nothing may be at `path` yet."""
+    # Only this format opens without a warning. One chunk at a time bounds the memory.
+    with dask.config.set(scheduler="synchronous"):
+        dataset.to_zarr(path, zarr_format=2, consolidated=True)
 
 
 def open_zarr(path: Path) -> xr.Dataset:
@@ -40,6 +29,4 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         """A spreadsheet would take these for formulas."""
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
-    new = path.with_name(f".{path.name}.new")
-    table.map(as_text).to_csv(new, index=False)
-    new.replace(path)
+    table.map(as_text).to_csv(path, index=False)

@@ -1,5 +1,6 @@
 """The coordinates and attributes that make a dataset explain itself."""
 
+import base64
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import fields
@@ -11,10 +12,13 @@ import numpy as np
 import xarray as xr
 
 import ampsweep
+from ampsweep.core.identity import file_digest
 from ampsweep.core.protocol import Axis, Variable
 from ampsweep.core.study import Study
 
 FORMAT_VERSION = 1
+# A store of runs holds its input files up to this size in all. Attributes are read whenever it is opened.
+MOST_HELD_BYTES = 20_000_000
 
 
 @cache
@@ -40,6 +44,19 @@ def attributes(study: Study) -> dict[str, Any]:
         "versions": json.dumps(versions()),
         "format_version": FORMAT_VERSION,
     }
+
+
+def inputs(study: Study) -> str:
+    """The study's input files and plugin versions as JSON, by which its runs can be judged again anywhere."""
+    files, room = {}, MOST_HELD_BYTES
+    for name in study.input_files:
+        path = study.path(name)
+        files[name] = {"sha256": file_digest(path), "path": str(path)}
+        if (size := path.stat().st_size) <= room:
+            files[name]["base64"], room = base64.b64encode(path.read_bytes()).decode(), room - size
+    return json.dumps(
+        {"file_keys": study.file_keys, "files": files, "plugin_versions": study.plugin_versions}
+    )
 
 
 def coordinates(

@@ -57,7 +57,8 @@ class _Scatter:
     def dtype(self) -> np.dtype:
         return _TEXT if isinstance(self.blank, str) else np.dtype(float)
 
-    def __getitem__(self, region: tuple[slice, ...]) -> NDArray[Any]:
+    def block(self, region: tuple[slice, ...]) -> NDArray[Any]:
+        """The cells in `region` of the grid, each with the whole of its own axes."""
         low, high = np.array([part.indices(n)[:2] for part, n in zip(region, self.grid, strict=False)]).T
         inside = ((self.places >= low) & (self.places < high)).all(axis=1)
         values = self.column[inside]
@@ -68,8 +69,13 @@ class _Scatter:
         block[tuple((self.places[inside] - low).T)] = values
         return block
 
+    def wasteful(self) -> bool:
+        """Whether the whole array would be large, and many times the size of the results in it."""
+        held = sum(map(np.size, self.column)) if self.axes else len(self.column)
+        return math.prod(self.shape) > max(_CHUNK_CELLS, 8 * held)
+
     def whole(self) -> NDArray[Any]:
-        return self[(slice(None),) * self.ndim]
+        return self.block((slice(None),) * self.ndim)
 
     def lazy(self) -> Any:
         import dask.array
@@ -80,13 +86,17 @@ class _Scatter:
             chunks.append(max(1, min(length, room)))
             room //= max(1, length)
         sizes = (*reversed(chunks), *self.shape[len(self.grid) :])
-        return dask.array.from_array(self, sizes, name=False, meta=np.empty((0,) * self.ndim, self.dtype))
+        # Its own `getitem` keeps Dask from merging later selections into the request for a block.
+        meta = np.empty((0,) * self.ndim, self.dtype)
+        return dask.array.from_array(
+            self, sizes, name=False, getitem=_Scatter.block, asarray=False, meta=meta
+        )
 
 
 def to_dataset(study: Study, tables: Tables, lazy: bool = False) -> xr.Dataset:
     """The runs of `tables`, which is keyed by `Curve.identity`. All other cells are `not_run`.
 
-    It is backed by Dask if `lazy`, or if it is too large to hold.
+    Variables are backed by Dask if `lazy`, if they are too large to hold, or if they are mostly padding.
     """
     described = _COMMON | variables(study)
     passed = {name: success(curve, tables[name]) for name, curve in study.distinct_curves.items()}
@@ -128,14 +138,15 @@ def to_dataset(study: Study, tables: Tables, lazy: bool = False) -> xr.Dataset:
     data = {
         name: xr.Variable(
             [*dims, *(axis.name for axis in scatter.axes)],
-            scatter.lazy() if lazy else scatter.whole(),
+            scatter.lazy() if lazy or scatter.wasteful() else scatter.whole(),
             metadata.variable_attributes(described[name]),
             fastpath=True,
         )
         for name, scatter in scattered.items()
     }
     numerics = dict.fromkeys(identity.numerics(curve.model()) for curve in study.curves)
-    return xr.Dataset(data, coords, metadata.attributes(study) | {"numerics": "; ".join(numerics)})
+    made_by = {"numerics": "; ".join(numerics), "inputs": metadata.inputs(study)}
+    return xr.Dataset(data, coords, metadata.attributes(study) | made_by)
 
 
 def to_tables(study: Study, runs: xr.Dataset) -> Tables:

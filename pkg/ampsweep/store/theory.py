@@ -25,12 +25,13 @@ def to_dataset(study: Study, chosen: Sequence[float] | None = None) -> xr.Datase
     across, boundaries = predictions.boundaries(study, grid)
 
     described = study.predicted
-    lengths = ragged.extents(columns, described)
+    lengths = ragged.extents(columns | boundaries, described)
     coords |= {axis.name: metadata.axis_coordinate(axis, length) for axis, length in lengths.items()}
     data = {name: _variable(column, described[name], grid, lengths) for name, column in columns.items()}
     for name, column in boundaries.items():
         data[name] = _variable(column, described[name], across, lengths)
-        data[name].attrs["boundary"] = study.models[0].control
+        if not described[name].axes:
+            data[name].attrs["boundary"] = study.models[0].control
     return xr.Dataset(data, coords, metadata.attributes(study))
 
 

@@ -20,7 +20,8 @@ def to_dataset(study: Study, runs: xr.Dataset, rejudge: bool = False) -> xr.Data
     coords = metadata.coordinates(study, without=() if study.control in fitted.dims else [study.control])
     if "N" in fitted.dims:
         coords["N"] = xr.Variable("N", fitted["N"].to_numpy(), {"long_name": study.keys["N"].doc})
-    return fitted.assign_coords(coords).assign_attrs(runs.attrs | metadata.attributes(study))
+    inherited = {name: value for name, value in runs.attrs.items() if name != "inputs"}
+    return fitted.assign_coords(coords).assign_attrs(inherited | metadata.attributes(study))
 
 
 def to_table(fitted: xr.Dataset) -> pd.DataFrame:

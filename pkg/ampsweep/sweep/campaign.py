@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ampsweep.core.identity import confirm
 from ampsweep.core.protocol import Variable
 from ampsweep.core.study import Curve, Request, Study
 from ampsweep.sweep.batch import SECONDS, Place, Site, Work
@@ -52,6 +53,7 @@ class Campaign:
     def site(self, size: int, value: float) -> Site:
         model = self.curve.model(value, size)
         model.check()
+        confirm(model)
         return Site(model, self.curve.study.options.root_seed, Place(self.curve.identity, size, value))
 
     def _search(self, ledger: Ledger) -> Iterator[list[Work]]:

@@ -1,10 +1,12 @@
 """Finished runs on disk: files that one writer each only appends to.
 
 A file is a stream of MessagePack records `[checksum, head, body]`, one for each batch. A record that is cut
-short or damaged is passed over, and its runs count as missing.
+short or damaged is passed over, and its runs count as missing. Reading goes on at the next intact record.
 """
 
+import mmap
 import os
+import re
 import time
 import uuid
 import zlib
@@ -18,12 +20,16 @@ import msgpack
 import numpy as np
 
 from ampsweep.core.errors import StudyError
-from ampsweep.core.identity import digest
+from ampsweep.core.identity import digest, file_digest
 from ampsweep.core.protocol import Status
 from ampsweep.sweep.batch import Batch, Label, Place, Site
 
 FORMAT_VERSION = 1
 _SYNC_SECONDS = 2
+# How MessagePack spells the start of a record: an array of three, an integer, and bytes that hold an array.
+_RECORD_START = re.compile(
+    rb"\x93(?:[\x00-\x7f]|\xcc.|\xcd..|\xce....)(?:\xc4.|\xc5..|\xc6....)[\x96-\x9f]", re.DOTALL
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +49,11 @@ class Record:
             seed for seed, end in zip(batch.seeds, batch.status, strict=True) if end == Status.ERROR
         )
         return cls(batch.label, batch.place, batch.recorded, batch.seeds, errors, batch)
+
+    @property
+    def file(self) -> str:
+        """The name of the part that holds it, or "" if it is only in memory."""
+        return "" if isinstance(self.source, Batch) else self.source[0].name
 
     def serves(self, site: Site) -> bool:
         return self.label == site.label and self.recorded >= site.recorded
@@ -110,7 +121,7 @@ def read(folder: Path) -> Iterator[Record]:
 
 def fingerprint(folder: Path) -> str:
     """Changes whenever a part does."""
-    return digest(repr([(path.name, path.stat().st_size) for path in sorted(folder.glob("*.part"))]))
+    return digest(repr([(path.name, file_digest(path)) for path in sorted(folder.glob("*.part"))]))
 
 
 def _records(path: Path, file: BinaryIO) -> Iterator[Record]:
@@ -125,11 +136,24 @@ def _records(path: Path, file: BinaryIO) -> Iterator[Record]:
 
 
 def _intact(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
-    unpacker, offset = msgpack.Unpacker(file, max_buffer_size=0, max_array_len=3, max_map_len=0), 0
-    # After broken framing, nothing more in the file can be located.
-    with suppress(ValueError, msgpack.UnpackException):
-        for entry in unpacker:
-            match entry:
-                case [int(checksum), bytes(head), bytes(body)] if checksum == zlib.crc32(head + body):
-                    yield head, offset, unpacker.tell() - offset
-            offset = unpacker.tell()
+    """The head, offset and length of each record whose checksum holds."""
+    offset = 0
+    while True:
+        start = file.seek(offset)
+        unpacker = msgpack.Unpacker(file, max_buffer_size=0, max_array_len=3, max_map_len=0)
+        with suppress(ValueError, msgpack.UnpackException):
+            for entry in unpacker:
+                match entry:
+                    case [int(checksum), bytes(head), bytes(body)] if checksum == zlib.crc32(head + body):
+                        yield head, offset, start + unpacker.tell() - offset
+                        offset = start + unpacker.tell()
+                    case _:
+                        break
+        if offset >= os.fstat(file.fileno()).st_size:
+            return
+        # The lengths in a damaged record cannot be trusted, so the next record is found by how it starts.
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            found = _RECORD_START.search(content, offset + 1)
+            if found is None:
+                return
+            offset = found.start()
