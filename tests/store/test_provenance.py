@@ -16,6 +16,7 @@ from ampsweep import StudyError
 from ampsweep.core import identity
 from ampsweep.core.component import Component
 from ampsweep.pipeline.folder import Folder
+from ampsweep.schema.frozen import restore
 from ampsweep.schema.resolve import resolve
 from ampsweep.store import files, metadata
 from ampsweep.sweep import driver
@@ -167,7 +168,7 @@ def test_a_file_that_a_plugin_declares_is_frozen_like_any_input(monkeypatch):
     undisturbed, saved = ampsweep.simulate(**MINE), Folder.of(resolve(MINE | {"name": "s"})).snapshot()
     during_the_sweep(monkeypatch, lambda: Path("number.txt").write_text("0.3"))
     same_runs(ampsweep.simulate(**MINE), undisturbed)
-    assert Folder.restored(saved).study.model({}).prior.parts()[1][0] == 0.2
+    assert restore(saved).model({}).prior.parts()[1][0] == 0.2
 
 
 def test_simulate_reads_an_input_file_as_it_was_at_the_start(monkeypatch):
@@ -197,7 +198,7 @@ def test_a_later_job_gets_the_files_and_plugins_of_the_start():
         saved, source = json.dumps(folder.snapshot()), folder.source()
         for name in [*folder.study.input_files, *folder.study.options.plugins]:
             Path(name).unlink()
-        restored = Folder.restored(json.loads(saved))
+        restored = Folder.of(restore(json.loads(saved)))
         assert restored.source() == source and restored.study.plain() == folder.study.plain()
 
 
@@ -205,7 +206,7 @@ def test_a_later_job_refuses_a_plugin_whose_data_has_changed():
     saved = Folder.of(resolve(MINE | {"name": "s", "plugins": plugin(READERS["at import"][1])})).snapshot()
     Path("number.txt").write_text("0.3")
     with pytest.raises(StudyError, match="`mine` no longer computes"):
-        Folder.restored(saved)
+        restore(saved)
 
 
 def test_a_store_gets_the_same_verdict_without_its_input_files(monkeypatch):
@@ -250,3 +251,14 @@ def test_runs_are_judged_only_with_the_plugin_that_made_them():
     Path("number.txt").write_text("0.2")
     table = ampsweep.fit_thresholds(runs, plugins=shutil.copy("mine.py", "copy.py"))
     assert table.threshold_theory.item() == pytest.approx(0.35542, abs=1e-5)
+
+
+def test_a_control_with_a_capital_letter_can_be_chosen_by_the_sweep():
+    plugin(
+        MIXTURE.replace("    def", '    R: float = key("the share", gt=0, lt=1)\n    def').replace(
+            "SHARE", "self.R"
+        )
+    )
+    runs = ampsweep.simulate(**MINE | {"alpha": 0.48021, "R": "auto", "control": "R", "max_runs": 60})
+    table = ampsweep.fit_thresholds(runs)
+    assert table.threshold_theory.item() == pytest.approx(0.3, abs=1e-4) and "search" in table.reason.item()

@@ -3,7 +3,6 @@
 import csv
 import json
 import unicodedata
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,12 +39,8 @@ class Folder:
         return replace(self, study=frozen.freeze(self.study, self / "inputs"))
 
     def snapshot(self) -> dict[str, Any]:
-        """Freeze the study, and return what a job needs to restore it later. It is fit for JSON."""
+        """Freeze the study, and return what a later job passes to `frozen.restore`. It is fit for JSON."""
         return frozen.snapshot(self.frozen().study)
-
-    @classmethod
-    def restored(cls, snapshot: Mapping[str, Any]) -> "Folder":
-        return cls.of(frozen.restore(snapshot))
 
     def __truediv__(self, name: str) -> Path:
         return self.path / name

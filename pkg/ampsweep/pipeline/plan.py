@@ -10,7 +10,7 @@ import shutil
 import socket
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ import ampsweep
 from ampsweep.core.identity import components
 from ampsweep.pipeline.folder import Folder
 from ampsweep.pipeline.settings import Settings
-from ampsweep.schema.resolve import resolve
+from ampsweep.schema.frozen import restore
 from ampsweep.sweep.jobs import Job
 
 ROOT = Path(".snakemake", "ampsweep")
@@ -40,7 +40,7 @@ class Plan:
             (work / f"job-{index}.json").write_text(job.model_dump_json())
         modules = {part.__module__ for part in components(study.model(next(study.points())))}
         plan = {
-            "study": study.plain(),
+            "study": folder.snapshot(),
             "results": str(folder.path),
             "settings": settings.model_dump(),
             "jobs": len(jobs),
@@ -57,7 +57,7 @@ class Plan:
 
     @cached_property
     def folder(self) -> Folder:
-        return replace(Folder.of(resolve(self._plan["study"])), path=Path(self._plan["results"]))
+        return Folder(restore(self._plan["study"]), Path(self._plan["results"]))
 
     @property
     def settings(self) -> Settings:

@@ -38,12 +38,12 @@ def study_of(runs: xr.Dataset, options: Mapping[str, Any], scratch: Path) -> Stu
     )
     _check_inputs(whole, runs, inputs)
 
+    new_control = spelling(options.get("control") or whole.control) != spelling(whole.control)
     # The coordinates come first: after a selection, the attributes still describe the whole study.
     names = {*runs["status"].coords} - {"seed"}
     grid = {str(name): runs[name].to_numpy().tolist() for name in names if runs[name].size}
-    control = spelling(options.get("control") or runs.attrs.get("control", ""))
-    if stored.get(control) == "auto":
-        grid = {name: value for name, value in grid.items() if name != control and name in stored}
+    if stored.get(whole.control) == "auto" and not new_control:
+        grid = {name: value for name, value in grid.items() if name != whole.control and name in stored}
     for name, value in stored.items():
         if isinstance(value, list) and name not in grid:
             raise StudyError(f"the coordinate `{name}` is gone: select without `drop=True`")

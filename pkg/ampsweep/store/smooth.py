@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from ampsweep.core.errors import StudyError
 from ampsweep.core.key import Key
 from ampsweep.core.study import Study
 from ampsweep.store import theory
@@ -61,16 +63,17 @@ def _fine(
             return np.union1d(ends[ends == 0], np.geomspace(least, ends[-1], count)).tolist()
         return np.linspace(ends[0], ends[-1], count).tolist()
 
-    first, second = line(4)[-3:-1]
-    compute([first])  # It also pays for what a curve computes only once.
-    start = time.process_time()
-    compute([second])
-    affordable = int(_SECONDS / (time.process_time() - start + 1e-9))
-    if affordable < 10:
-        return None
-    return compute(
-        np.union1d(line(min(affordable, _POINTS)), list(extra) if len(extra) < affordable else []).tolist()
-    )
+    # A value between the study's own may have no theory, as h = 0. The figures then join the study's points.
+    with suppress(StudyError, ArithmeticError):
+        first, second = line(4)[-3:-1]
+        compute([first])  # It also pays for what a curve computes only once.
+        start = time.process_time()
+        compute([second])
+        affordable = int(_SECONDS / (time.process_time() - start + 1e-9))
+        if affordable >= 10:
+            more = list(extra) if len(extra) < affordable else []
+            return compute(np.union1d(line(min(affordable, _POINTS)), more).tolist())
+    return None
 
 
 def _without(study: Study, names: Collection[str]) -> Study:

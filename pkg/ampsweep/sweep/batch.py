@@ -125,8 +125,11 @@ def execute(
                 watch.starts(site, seed)
                 outcomes.append(_attempt(site.model, streams))
                 if time.perf_counter() > deadline:
-                    return [*batches, Batch.of(site, seeds.start, outcomes)]
+                    break
+            identity.confirm(site.model)
             batches.append(Batch.of(site, seeds.start, outcomes))
+            if time.perf_counter() > deadline:
+                break
     return batches
 
 
