@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import io, sparse
 
@@ -35,6 +36,21 @@ def test_each_format_gives_the_signal(inputs):
     with np.load("out/fit.npz") as fit:
         assert fit["status"] == "converged"
         np.testing.assert_allclose(fit["mean"], X, atol=1e-6)
+        np.testing.assert_allclose(fit["prediction"], F @ X, atol=1e-5)
+
+
+def test_the_options_that_refusals_name_settle_headings_and_indices():
+    frame = pd.DataFrame(F, 2 * np.arange(30), range(400, 440))
+    frame.to_csv("F.csv", index=False)
+    frame.to_csv("new.csv", header=False)
+    pd.Series(F @ X).to_csv("y.csv", index=False)
+    words = "F.csv y.csv -o fit.npz --predict new.csv"
+    for option in ("--matrix-header-lines 1", "--y-header-lines 1", "--predict-index-columns 1"):
+        with pytest.raises(StudyError, match=f"`{option}` if it is an? "):
+            solve(words)
+        words += f" {option}"
+    solve(words)
+    with np.load("fit.npz") as fit:
         np.testing.assert_allclose(fit["prediction"], F @ X, atol=1e-5)
 
 

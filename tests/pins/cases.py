@@ -54,7 +54,9 @@ CASES = {
     "channel_sign": LABELS | {"channel": "sign", "flip": 0.05},
     "lasso_amp": GLM | {"algorithm": "lasso_amp"},
     "logistic_regression": LABELS | SMALL | {"algorithm": "logistic_regression", "channel": "sign"},
-    "two_layer_net": LABELS | SMALL | {"algorithm": "two_layer_net", "channel": "sign", "hidden_units": 4},
+    # Each iteration is up to 200 steps of L-BFGS, which amplify rounding unless the problem is tiny.
+    "two_layer_net_tiny": GLM
+    | {"algorithm": "two_layer_net", "N": 4, "alpha": 4.0, "rho": 1.0, "hidden_units": 1},
     "vamp_gaussian": GLM | VAMP,
     "vamp_gaussian_dense": GLM | VAMP | DENSE,
     "vamp_sign": LABELS | {"ensemble": "haar", "channel": "sign"},

@@ -5,11 +5,12 @@ import warnings
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from ampsweep.core.errors import StudyError
 
 _SUMMARY = ("status", "iterations", "rho", "scale", "standardised", "noise", "intercept")
+Count = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
 
 
 def solve(
@@ -30,6 +31,12 @@ def solve(
     plugins: Annotated[tuple[str, ...], Parameter(negative=())] = (),
     matrix_name: str | None = None,
     y_name: str | None = None,
+    matrix_header_lines: Count = None,
+    matrix_index_columns: Count = None,
+    y_header_lines: Count = None,
+    y_index_columns: Count = None,
+    predict_header_lines: Count = None,
+    predict_index_columns: Count = None,
 ) -> None:
     """Find the posterior mean and variance of x from your own F and y: `ampsweep solve F.npy y.csv`.
 
@@ -67,9 +74,22 @@ def solve(
         The name of F in a .npz or .mat file that holds several matrices.
     y_name
         The same for y.
+    matrix_header_lines
+        The lines above the numbers in F's text file. Needed only where a heading could be data.
+    matrix_index_columns
+        The columns left of its numbers. Needed only where an index could be data.
+    y_header_lines
+        The lines above the numbers in y's text file.
+    y_index_columns
+        The columns left of its numbers.
+    predict_header_lines
+        The lines above the numbers in the text file of new rows.
+    predict_index_columns
+        The columns left of its numbers.
     """
-    from ampsweep.numerics.arrayfile import read_matrix, read_vector
     from ampsweep.own_data import solver
+    from ampsweep.readers.arrays import read_matrix, read_vector
+    from ampsweep.readers.layout import Layout
     from ampsweep.schema.loading import assignments
     from ampsweep.schema.plugins import load
 
@@ -77,8 +97,12 @@ def solve(
         raise StudyError(f"name the file of the measurements too: ampsweep solve {matrix} y.csv")
     targets = _targets(output, bool(predict), [matrix, y, predict, *map(Path, plugins)])
     load(plugins)
-    F, measured = read_matrix(matrix, matrix_name), read_vector(y or matrix, y_name)
-    new = read_matrix(predict) if predict else None
+    layout = Layout(header_lines=matrix_header_lines, index_columns=matrix_index_columns)
+    F = read_matrix(matrix, matrix_name, layout, "--matrix-")
+    layout = Layout(header_lines=y_header_lines, index_columns=y_index_columns)
+    measured = read_vector(y or matrix, y_name, layout, "--y-", size=F.shape[0])
+    layout = Layout(header_lines=predict_header_lines, index_columns=predict_index_columns)
+    new = read_matrix(predict, None, layout, "--predict-") if predict else None
     if new is not None and new.shape[1] != F.shape[1]:
         raise StudyError(
             f"{predict}: new rows need the {F.shape[1]} columns of F, but it has shape {new.shape}"

@@ -13,11 +13,12 @@ from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.core.protocol import Cost
 from ampsweep.ensembles.base import Ensemble, MatrixSpec
-from ampsweep.numerics.arrayfile import read_matrix
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 from ampsweep.operators.dense import Dense, dense_cost
 from ampsweep.operators.factored import Factored, factor, factor_cost, nonzero
+from ampsweep.readers.arrays import read_matrix
+from ampsweep.readers.layout import Layout
 from ampsweep.spectra.gram import Gram
 
 # The spectrum is computed at this many numbers of rows up to N, and at a third as many for each doubling.
@@ -27,7 +28,7 @@ _MOST_UNSEEN = 10_000
 
 
 @dataclass(frozen=True)
-class File(Ensemble, name="file"):
+class File(Ensemble, Layout, name="file"):
     """The first M rows of your own matrix, scaled so that tr(FᵀF) = M."""
 
     matrix: Path = key("a .npy, .npz, .mat or CSV file with a row for each measurement")
@@ -42,9 +43,9 @@ class File(Ensemble, name="file"):
         return hash(self._edition)
 
     @cached_property
-    def _edition(self) -> tuple[Path, int, int]:
+    def _edition(self) -> tuple[object, ...]:
         stat = self.matrix.stat()
-        return self.matrix, stat.st_mtime_ns, stat.st_size
+        return self.matrix, stat.st_mtime_ns, stat.st_size, self.header_lines, self.index_columns
 
     @property
     def columns(self) -> int:
@@ -102,7 +103,7 @@ class File(Ensemble, name="file"):
 
 @lru_cache(maxsize=4)
 def _entries(file: File) -> Any:
-    return read_matrix(file.matrix)
+    return read_matrix(file.matrix, layout=file)
 
 
 def _rows(file: File, which: slice) -> Array:

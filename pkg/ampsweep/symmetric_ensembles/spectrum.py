@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from ampsweep.core.key import key
-from ampsweep.numerics.arrayfile import read_vector
 from ampsweep.numerics.jit import Array
+from ampsweep.readers.arrays import read_vector
+from ampsweep.readers.layout import Layout
 from ampsweep.spectra.base import Empirical, Spectrum
 from ampsweep.spectra.diagonal import Diagonal
 from ampsweep.symmetric_ensembles.base import SymmetricEnsemble, SymmetricSpec
 
 
 @dataclass(frozen=True)
-class Listed(SymmetricEnsemble, name="spectrum"):
+class Listed(SymmetricEnsemble, Layout, name="spectrum"):
     """β times the eigenvalues in a file, and Haar eigenvectors. Each size N takes their N even quantiles."""
 
     eigenvalues: Path = key("a file with one row or one column of eigenvalues")
@@ -23,7 +24,7 @@ class Listed(SymmetricEnsemble, name="spectrum"):
     @property
     def values(self) -> Array:
         stat = self.eigenvalues.stat()
-        return _sorted(self.eigenvalues, stat.st_mtime_ns, stat.st_size)
+        return _sorted(self, stat.st_mtime_ns, stat.st_size)
 
     def limit(self, beta: float) -> Spectrum:
         return Diagonal(beta * self.values)
@@ -37,5 +38,5 @@ class Listed(SymmetricEnsemble, name="spectrum"):
 
 
 @lru_cache(maxsize=16)
-def _sorted(path: Path, *_changes_with: int) -> Array:
-    return np.sort(read_vector(path))
+def _sorted(ensemble: Listed, *_changes_with: int) -> Array:
+    return np.sort(read_vector(ensemble.eigenvalues, layout=ensemble))

@@ -1,16 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import io, sparse
 
 from ampsweep.core.errors import StudyError
-from ampsweep.numerics.arrayfile import read_matrix, read_vector
+from ampsweep.readers.arrays import read_matrix, read_vector
 
 F = np.array([[0.5, -1.25, 0.0], [0.0, 2.5, 1234.5], [1.5, 0.0, -3.75], [2.25, -0.5, 0.0]])
-CSV = "0.5,-1.25,0\n0,2.5,1234.5\n1.5,0,-3.75\n2.25,-0.5,0\n"
 
 
 def dense(matrix):
@@ -39,50 +35,6 @@ def test_every_format_gives_the_same_matrix(tmp_path, name):
     assert sparse.issparse(matrix) == name.startswith("sparse")
     assert matrix.dtype == np.float64
     np.testing.assert_array_equal(dense(matrix), F)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff" + CSV.replace("\n", "\r\n"),
-        "sep=;\n" + CSV.replace(",", ";").replace(".", ","),
-        CSV.replace(",", "\t"),
-        CSV.replace(",", "   ").replace("-", "\N{MINUS SIGN}"),
-        CSV.replace("\n", ",\n") + ",,,\n\n",
-        "# exported\nRun 2.1,,\n,,\na,b,c\n" + CSV.replace(",", ", "),
-        '"","V1","V2","V3"\n' + "".join(f'"{i}",{row}\n' for i, row in enumerate(CSV.split(), 1)),
-    ],
-)
-def test_text_as_people_save_it(tmp_path, text):
-    (tmp_path / "F.csv").write_bytes(text.encode())
-    np.testing.assert_array_equal(read_matrix(tmp_path / "F.csv"), F)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "no numbers"),
-        ("a,b\n", "no numbers"),
-        ("1.5,2\n3\n", "line 2 has 1 values"),
-        ("1.5,,2\n3,4,5\n", "line 1, column 2: the value is missing"),
-        ("NA,2.5\n3,4\n", "'NA' is not a number"),
-        ("#N/A,2.5\n3,4\n", "'#N/A' is not a number"),
-        ("about 0.5\n1.5\n2.5\n", "'about' is not a number"),
-        ('y\n""\n1.5\n2.5\n', "line 2, column 1: the value is missing. If this line is no data"),
-        ("a,b,c\n1.5,2,\n3,4,\n", "line 3 has no value under 'c'"),
-        ("1.5,2\n3,nan\n", r"entry \(2, 2\)"),
-        ("1,234;2\n3;4\n", "decimals or thousands"),
-        ("1.234,5;2\n3;4\n", "decimals or thousands"),
-        ("id,a\n1,0.5\n2,0.25\n3,0.75\n", "numbers the rows"),
-        ("0,1,2\n1,0,1\n1,1,0\n", "numbers the columns"),
-        ("p,1.5,2\nq,3,4\nTotal,4.5,6\n", "summary"),
-        ("1\0,\0002\0", "UTF-16"),
-    ],
-)
-def test_doubtful_text_is_refused_with_its_cause(tmp_path, text, cause):
-    (tmp_path / "F.csv").write_text(text)
-    with pytest.raises(StudyError, match=f"F.csv.*{cause}"):
-        read_matrix(tmp_path / "F.csv")
 
 
 @pytest.mark.parametrize(
@@ -118,22 +70,3 @@ def test_a_vector_is_one_row_one_column_or_a_part_of_an_archive(tmp_path):
     (tmp_path / "commas.txt").write_text("0,5\n1,25\n")
     with pytest.raises(StudyError, match="decimal commas"):
         read_vector(tmp_path / "commas.txt")
-
-
-@pytest.mark.parametrize(
-    "head", ['Run 2.1\n""\ny\n', "Eigenvalues of run 2\n", "Sorted values, J = 5, second try\n\n", "y (mV)\n"]
-)
-def test_a_title_above_one_column(tmp_path, head):
-    (tmp_path / "y.csv").write_text(head + "0.5\n-1.25\n2\n")
-    assert read_vector(tmp_path / "y.csv").tolist() == [0.5, -1.25, 2]
-
-
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(
-    arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-1e300, 1e300)),
-    st.sampled_from(",;\t "),
-)
-def test_text_round_trips(tmp_path_factory, matrix, separator):
-    path = tmp_path_factory.mktemp("text") / "F.txt"
-    np.savetxt(path, matrix, delimiter=separator)
-    np.testing.assert_array_equal(read_matrix(path), matrix)

@@ -1,0 +1,1 @@
+"""Reads the matrices and vectors that users bring in files."""
