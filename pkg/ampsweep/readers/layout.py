@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ampsweep.core.key import key
 from ampsweep.numerics.jit import Array
@@ -26,7 +27,7 @@ def counts_up(values: Array) -> bool:
     return len(values) > 2 and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
 
 
-def could_be_labels(vectors: Array, whole: Array) -> bool:
+def could_be_labels(vectors: Array, whole: NDArray[np.bool_]) -> bool:
     """Whether the first of a table's rows (or columns) may label the others.
 
     Labels are distinct. They give themselves away by even steps, or by being integers unlike the rest of

@@ -185,7 +185,7 @@ def _numbers(text: _Text, frame: pd.DataFrame) -> Array:
             if column == frame.columns[0] != frame.columns[-1]:
                 fault += f"; if this column is an index, give {text.option('index_columns', column + 1)}"
         raise StudyError(f"line {line}, column {column + 1}: {fault}")
-    converted = pd.DataFrame(np.reshape(values, words.shape), words.index, words.columns)
+    converted = pd.DataFrame(np.array(values, float).reshape(words.shape), words.index, words.columns)
     return frame.drop(columns=words.columns).join(converted)[frame.columns].to_numpy(float)
 
 
