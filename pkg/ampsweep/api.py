@@ -112,5 +112,10 @@ def _frozen(study: Study) -> Iterator[Study]:
     with TemporaryDirectory(prefix="ampsweep-") as scratch:
         study = freeze(study, Path(scratch))
         study.confirm()
-        yield study
+        try:
+            yield study
+        except StudyError as error:
+            for name, copy in study.copies.items():  # The user knows a file by its own name.
+                error.args = (str(error).replace(str(copy), name),)
+            raise
         study.confirm()

@@ -262,3 +262,9 @@ def test_a_control_with_a_capital_letter_can_be_chosen_by_the_sweep():
     runs = ampsweep.simulate(**MINE | {"alpha": 0.48021, "R": "auto", "control": "R", "max_runs": 60})
     table = ampsweep.fit_thresholds(runs)
     assert table.threshold_theory.item() == pytest.approx(0.3, abs=1e-4) and "search" in table.reason.item()
+
+
+def test_a_faulty_input_file_is_called_by_the_users_name():
+    np.save("e.npy", [1, np.nan, 2])
+    with pytest.raises(StudyError, match=r"^e\.npy: .*NaN"):
+        ampsweep.predict(**SPECTRUM, eigenvalues="e.npy")

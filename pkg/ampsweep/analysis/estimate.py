@@ -72,7 +72,7 @@ class Estimate:
     @property
     def too_small(self) -> int:
         """The largest size after which success clearly gets harder, against the law; 0 if there is none."""
-        if self.fit is None or not self.law.easing:
+        if self.fit is None or not self.law.easier_with_size:
             return 0
         against = np.triu(self._easing() < -_AGAINST).any(1)
         return int(self.fit.size[against].max(initial=0))
@@ -80,12 +80,12 @@ class Estimate:
     @property
     def asymptotic(self) -> bool:
         """Whether the runs show that their sizes are large enough for the law."""
-        if self.fit is None or not self.law.onset:
+        if self.fit is None or not self.law.min_largest_size:
             return True
-        if len(self.fit.size) < 3 or self.fit.size[-1] < self.law.onset or self.too_small:
+        if len(self.fit.size) < 3 or self.fit.size[-1] < self.law.min_largest_size or self.too_small:
             return False
         # Midpoints that stand still may be about to turn, far from their limit.
-        return not self.law.easing or bool(self._easing()[0, -1] > _ALONG)
+        return not self.law.easier_with_size or bool(self._easing()[0, -1] > _ALONG)
 
     def _easing(self) -> np.ndarray:
         """By how many standard errors success gets easier from one size (the row) to another."""

@@ -94,7 +94,7 @@ def _without_limit(curve: Curve, result: Estimate) -> str:
 
 def _before_onset(result: Estimate) -> str:
     assert result.fit is not None
-    sizes, onset = result.fit.size, result.law.onset
+    sizes, onset = result.fit.size, result.law.min_largest_size
     if result.too_small:
         cause = f"success still gets harder after N = {result.too_small}, and near the limit it gets easier"
         cure = f"give three or more values of `N`, from {16 * result.too_small} up"
