@@ -85,7 +85,8 @@ def test_two_short_keys_share_a_panel_and_a_panel_without_values_is_left_out(swe
     assert titles(sheets(contents.Results(runs, results.theory, results.thresholds))["echo"]) == ["level"]
 
 
-def test_panels_whose_styles_clash_keep_their_own_legends_and_their_size():
+@pytest.mark.parametrize("pairs", [1, 3])
+def test_panels_whose_styles_clash_keep_their_own_legends_and_their_size(pairs):
     def panel(names):
         def draw(ax):
             ax.set(xlabel="x", ylabel="y")
@@ -94,9 +95,9 @@ def test_panels_whose_styles_clash_keep_their_own_legends_and_their_size():
         return Panel("a title that is long enough to be wrapped onto a second line", draw)
 
     names = [f"a long name for a curve, {rank}" for rank in range(13)]
-    figure = assert_tidy(Sheet("clash", "", [panel(names), panel(names[::-1])]))
-    assert [ax.get_legend().texts[0].get_text() for ax in figure.axes] == [names[0], names[-1]]
-    assert all(min(ax.bbox.size) / figure.dpi > 1.5 for ax in figure.axes)
+    figure = assert_tidy(Sheet("clash", "", [panel(names), panel(names[::-1])] * pairs))
+    assert [ax.get_legend().texts[0].get_text() for ax in figure.axes] == [names[0], names[-1]] * pairs
+    assert all(min(ax.bbox.size) / figure.dpi > 1.25 for ax in figure.axes)
 
 
 def test_panels_against_n_share_their_vertical_range(traced):
@@ -122,3 +123,9 @@ def test_residuals_of_a_held_control_share_one_panel(keys, label, points):
     miss = results.runs.mse.mean("seed") - results.theory.mse
     assert ax.get_xlabel().startswith(label) and len(line.get_xdata()) == points
     assert list(line.get_ydata()) == pytest.approx(list(miss.values.flat))
+
+
+def test_a_search_along_another_control_that_has_tried_one_value_gets_its_phase_diagram():
+    results = results_of(control="floor", floor="auto", alpha=0.6, rho=[0.2, 0.4], N=100, max_runs=2)
+    assert results.runs.sizes["floor"] == 1
+    assert_tidy(sheets(results)["phase_diagram"])

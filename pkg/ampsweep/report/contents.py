@@ -188,8 +188,10 @@ def _phase_diagram(results: Results) -> Iterator[Sheet]:
         return
     theory, diagram = results.smooth(results.theory[names[0]].attrs["boundary"]), results.diagram
     lines = results.theory[names].to_dataarray("line")
-    if diagram is not None and any(
-        diagram.sizes[key] != lines.sizes[key] for key in dims(lines, [x, "line"])
+    # `diagram` is of use only if `x` is the key that it refines.
+    if diagram is not None and not (
+        set(diagram.dims) >= set(dims(lines, ["line"]))
+        and all(np.array_equal(diagram[key], lines[key]) for key in dims(lines, [x, "line"]))
     ):
         diagram = None
     # Curves with the same theory share a panel. Those that `x` does not apply to get none.

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -42,6 +43,8 @@ _SETTINGS = {
 _with_settings = matplotlib.style.context(["default", _SETTINGS])
 # The width and height of a panel with its labels, in inches, by the number of columns.
 _PANEL_INCHES = {1: (3.55, 2.75), 2: (3.0, 2.5), 3: (2.5, 2.2)}
+# The height of a panel's title and horizontal axis together, and of one row in a plot of intervals.
+_LABEL_INCHES, _ROW_INCHES = 0.8, 0.15
 
 
 @dataclass(frozen=True)
@@ -105,13 +108,14 @@ def compose(sheet: Sheet) -> Figure:
     _merge_legends(figure)
 
     # The figure grows by its legends and its rows' labels, so that they do not squeeze the panels.
-    def widest(artists: Iterable[Artist | None]) -> float:
-        return max((one.get_window_extent().width / DPI for one in artists if one), default=0)
+    def inches(artists: Iterable[Artist | None]) -> np.ndarray:
+        return np.max([(0, 0), *(one.get_window_extent().size for one in artists if one)], axis=0) / DPI
 
-    width += widest(ax.get_legend() for ax in axes)
+    legend_width, legend_height = inches(ax.get_legend() for ax in axes)
+    width, height = width + legend_width, max(height, legend_height + _LABEL_INCHES)
     if sheet.rows:
-        width, height = width + widest(axes[0].get_yticklabels()), 0.75 + 0.15 * sheet.rows
-    figure.set_size_inches(columns * width + widest(figure.legends), rows * height)
+        width, height = width + inches(axes[0].get_yticklabels())[0], _LABEL_INCHES + _ROW_INCHES * sheet.rows
+    figure.set_size_inches(columns * width + inches(figure.legends)[0], rows * height)
     # The layout is run once here. A figure that owned the engine would run it again for each file.
     ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06).execute(figure)
     return figure
