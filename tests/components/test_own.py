@@ -11,6 +11,7 @@ from ampsweep.channels.sign import Sign
 from ampsweep.core.errors import StudyError
 from ampsweep.priors.base import Prior
 from ampsweep.priors.gauss_bernoulli import GaussBernoulli
+from ampsweep.priors.mixture import MixturePrior
 from ampsweep.priors.rademacher import Rademacher
 from ampsweep.priors.sparse_exponential import SparseExponential
 from ampsweep.testing import check_channel, check_prior
@@ -87,6 +88,40 @@ def test_a_density_that_is_no_law_is_refused(log_density, message):
     prior = type("Bad", (own.Uniform,), {"log_density": staticmethod(log_density)})()
     with pytest.raises(StudyError, match=message):
         prior.mmse(1.0)
+
+
+def flat(_, *arrays):
+    return np.zeros(np.broadcast(*arrays).size)
+
+
+@pytest.mark.parametrize(
+    ("base", "method", "body", "message"),
+    [
+        (own.Uniform, "log_density", lambda _, x: 0.0, "returned the shape"),
+        (own.Uniform, "log_density", lambda _, x: None, "returned the shape"),
+        (own.Uniform, "log_density", lambda _, x: own.log_normal(x).ravel(), "returned the shape"),
+        (own.Uniform, "log_density", lambda _, x: x * np.nan, "is nan at x"),
+        (own.Uniform, "atoms", {np.nan: 0.5}, "must be a dict"),
+        (own.Uniform, "atoms", [0.0, 0.5], "must be a dict"),
+        (MixturePrior, "parts", lambda _: [1, 0, 1], "must be a list"),
+        (MixturePrior, "parts", lambda _: [(0.5, 0), (0.5, 1)], "must be a list"),
+        (MixturePrior, "parts", lambda _: [(0.5, 0, 1), (0.5, 1)], "must be a list"),
+        (MixturePrior, "parts", lambda _: [(1, np.nan, 1)], "must be a list"),
+        (MixturePrior, "parts", lambda _: [(1, 2, 0)], "x must vary"),
+        (MixturePrior, "parts", lambda _: None, "must be a list"),
+        (own.OwnLogistic, "labels", (0.0, np.nan), "must be a tuple"),
+        (own.OwnLogistic, "log_likelihood", flat, "returned the shape"),
+        (own.OwnLogistic, "log_likelihood", lambda _, y, z: np.log(y * z), "is nan at y = "),
+        (own.LaplaceNoise, "log_likelihood", flat, "returned the shape"),
+        (own.LaplaceNoise, "log_likelihood", lambda _, y, z: np.log(y * z), "is nan at y = "),
+        (own.LaplaceNoise, "draw", lambda _, rng, z: rng.normal(), "returned the shape"),
+        (own.LaplaceNoise, "draw", lambda _, rng, z: np.sqrt(z), "is nan at z = -"),
+    ],
+)
+def test_nan_or_a_wrong_shape_is_traced_to_its_class_and_method(base, method, body, message):
+    bad = type("Mine", (base,), {method: body})()
+    with pytest.raises(StudyError, match=f"`Mine.{method}` .*{message}"):
+        bad.bound(1.0) if isinstance(bad, Channel) else bad.second_moment + bad.mmse(1.0)
 
 
 def test_a_likelihood_that_is_no_law_is_refused():

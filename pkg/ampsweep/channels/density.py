@@ -15,6 +15,7 @@ from ampsweep.numerics.adaptive import Index, Integrals, integrate
 from ampsweep.numerics.broadcast import in_blocks
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import bump, column, join, normal_rule
+from ampsweep.numerics.survey import checked
 
 _DRAWS = 256
 _OMEGA = np.array([-6, -2.5, 0, 2.5, 6])
@@ -32,13 +33,16 @@ class DensityChannel(LikelihoodChannel):
         """One y for each z. `noise` has already been added to z."""
 
     def bound(self, Q: float, teacher: Channel | None = None) -> Self:
-        total, _, _ = _conditional(self)[:, np.square(SURVEYED) < 25 * (Q + self.noise)]
+        likely = np.square(SURVEYED) < 25 * (Q + self.noise)
+        z = SURVEYED[likely]
+        checked(self, "log_likelihood", y=self._respond(np.random.default_rng(0), z), z=z)
+        total, _, _ = _conditional(self)[:, likely]
         if not abs(total - 1).max(initial=0) < 1e-3:
             self._refuse(total[np.nan_to_num(abs(total - 1), nan=np.inf).argmax()])
         return self
 
     def _respond(self, rng: np.random.Generator, u: Array) -> Array:
-        return np.asarray(self.draw(rng, u), dtype=float)
+        return checked(self, "draw", rng=rng, z=u)
 
     def _landmarks(self, y: Array) -> Array:
         return column(y)
@@ -127,5 +131,5 @@ def _conditional(channel: DensityChannel) -> Array:
     """The total probability, the mean and the variance of y, at each surveyed z."""
     with np.errstate(all="ignore"):
         edges = channel._output_edges(SURVEYED, np.zeros(1), 0.0)
-        found = integrate(lambda owner, y: [channel.log_likelihood(y, SURVEYED[owner])], edges, 1e-7)
+        found = integrate(lambda owner, y: [channel._log_p(y, SURVEYED[owner])], edges, 1e-7)
         return np.array([np.exp(found.log_total), *found.moments(found.weight)])

@@ -12,7 +12,7 @@ from ampsweep.channels.likelihood import REACH, SURVEYED, LikelihoodChannel
 from ampsweep.core.errors import StudyError
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import bump, column, join, normal_rule
-from ampsweep.numerics.survey import smooth_panels
+from ampsweep.numerics.survey import checked, smooth_panels
 
 
 class _Survey(NamedTuple):
@@ -47,7 +47,7 @@ class LabelChannel(LikelihoodChannel, DiscreteChannel):
 
     def _probabilities(self, z: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.exp(self.log_likelihood(column(self.labels), z))
+            return np.exp(checked(self, "log_likelihood", y=column(self.labels), z=z))
 
     def _respond(self, rng: np.random.Generator, u: Array) -> Array:
         below = self._probabilities(u.ravel()).cumsum(0)[:-1] <= rng.random(u.size)
@@ -69,13 +69,10 @@ class LabelChannel(LikelihoodChannel, DiscreteChannel):
 
 @lru_cache(maxsize=256)
 def _survey(channel: LabelChannel) -> _Survey:
-    name = channel.name
-    if not isinstance(channel.labels, tuple) or len(channel.labels) < 2 or min(np.diff(channel.labels)) <= 0:
-        raise StudyError(f"`{name}` needs `labels`: a tuple of two or more numbers, in rising order")
-    seen = channel._probabilities(SURVEYED)
-    if not np.isfinite(seen).all():
-        z = SURVEYED[~np.isfinite(seen).all(0)]
-        raise StudyError(f"the likelihood of `{name}` is not a number at z = {z[abs(z).argmin()]:.6g}")
-    edges, kinks = smooth_panels(channel._probabilities, -REACH, REACH, f"the likelihood of `{name}`")
+    owner, labels = type(channel).__name__, channel.labels
+    if not (isinstance(labels, tuple) and len(labels) > 1 and np.all(np.diff(labels) > 0)):
+        raise StudyError(f"`{owner}.labels` must be a tuple of two or more numbers, in rising order")
+    seen, what = channel._probabilities(SURVEYED), f"the likelihood in `{owner}.log_likelihood`"
+    edges, kinks = smooth_panels(channel._probabilities, -REACH, REACH, what)
     change = channel._probabilities(kinks + 1e-7) - channel._probabilities(kinks - 1e-7)
     return _Survey(edges, kinks, bool((abs(change) > 1e-3).any()), bool(np.isin(seen, (0, 1)).all()))

@@ -15,7 +15,7 @@ from ampsweep.numerics.broadcast import in_blocks
 from ampsweep.numerics.elementary import store
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import TINY, column, join
-from ampsweep.numerics.survey import PROBES
+from ampsweep.numerics.survey import PROBES, checked
 
 # In units of √S around ω. The outermost panels are split only if the posterior is out there.
 _NEAR = np.array([-1e7, -12, -7, -3, 0, 3, 7, 12, 1e7])
@@ -49,8 +49,11 @@ class LikelihoodChannel(Channel):
     def even(self) -> bool:
         z = SURVEYED[abs(SURVEYED) < 10]
         y = column(self.labels) if self.labels else self._respond(np.random.default_rng(0), z)
-        with np.errstate(all="ignore"):
-            return np.allclose(self.log_likelihood(y, z), self.log_likelihood(y, -z), rtol=1e-9, atol=1e-12)
+        return np.allclose(self._log_p(y, z), self._log_p(y, -z), rtol=1e-9, atol=1e-12)
+
+    def _log_p(self, y: Array, z: Array) -> Array:
+        """`log_likelihood`. The quadrature also asks far out in the tails, and counts a NaN there as zero."""
+        return checked(self, "log_likelihood", allow_nan=True, y=y, z=z)
 
     def _evaluate(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
         S = np.maximum(S, self._sharpest)
@@ -62,7 +65,7 @@ class LikelihoodChannel(Channel):
         deviation = np.sqrt(S)
 
         def integrand(owner: Index, u: Array) -> list[Array]:
-            return [self.log_likelihood(y[owner], omega[owner] + deviation[owner] * u) - 0.5 * u * u]
+            return [self._log_p(y[owner], omega[owner] + deviation[owner] * u) - 0.5 * u * u]
 
         edges = join(_NEAR, (self._landmarks(y) - column(omega)) / column(deviation))
         found = integrate(integrand, edges, self._tolerance, negligible)
@@ -95,7 +98,10 @@ class LikelihoodChannel(Channel):
         return np.reshape(values, (-1, 2)).T
 
     def _refuse(self, total: float) -> NoReturn:
-        raise StudyError(f"the likelihood of `{self.name}` adds up to {total:.7g} over y, not to one")
+        owner = type(self).__name__
+        raise StudyError(
+            f"the likelihood in `{owner}.log_likelihood` adds up to {total:.7g} over y, not to one"
+        )
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
-"""Finds the kinks and jumps of a user's function."""
+"""Checks what a user's function returns, and finds its kinks and jumps."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -12,6 +13,29 @@ from ampsweep.numerics.jit import Array
 # A feature is seen if it is wider than about 1% of its distance from zero.
 PROBES = 1e-6 * np.sinh(np.linspace(-28.3, 28.3, 5660))
 _MOST_PANELS = 400
+
+
+def checked(component: object, method: str, *, allow_nan: bool = False, **arguments: Any) -> Array:
+    """Call a method of a user's component, which must return one number for each element of its arrays.
+
+    Raises:
+        StudyError: If the shape is wrong, or a value is NaN and that is not allowed. It names the method.
+    """
+    with np.errstate(all="ignore"):
+        values = np.asarray(getattr(component, method)(*arguments.values()), dtype=float)
+    arrays = {name: array for name, array in arguments.items() if isinstance(array, np.ndarray)}
+    shape, what = np.broadcast(*arrays.values()).shape, f"`{type(component).__name__}.{method}`"
+    if values.shape != shape:
+        raise StudyError(
+            f"{what} returned the shape {values.shape}, not {shape}: it must return one number for each "
+            f"{' and '.join(arrays)}, which are arrays of any shape"
+        )
+    if not allow_nan and np.isnan(values).any():
+        # The example that is closest to zero is the easiest to check by hand.
+        bad = {name: np.broadcast_to(array, shape)[np.isnan(values)] for name, array in arrays.items()}
+        at = sum(map(np.abs, bad.values()), np.zeros(1)).argmin()
+        raise StudyError(f"{what} is nan at " + ", ".join(f"{name} = {x[at]:.6g}" for name, x in bad.items()))
+    return values
 
 
 def smooth_panels(

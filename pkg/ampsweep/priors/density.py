@@ -14,7 +14,7 @@ from ampsweep.numerics.broadcast import in_blocks
 from ampsweep.numerics.elementary import store
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import bump, column, join, panels, within
-from ampsweep.numerics.survey import PROBES, smooth_panels
+from ampsweep.numerics.survey import PROBES, checked, smooth_panels
 from ampsweep.priors.base import Prior
 
 # In units of √Σ: around R; and around an atom, out to where it stops being the likelier explanation.
@@ -82,9 +82,8 @@ class DensityPrior(Prior):
         centre = R - origin
 
         def integrand(owner: Index, offset: Array) -> list[Array]:
-            return [
-                self.log_density(origin[owner] + offset) - (offset - centre[owner]) ** 2 / (2 * sigma[owner])
-            ]
+            log_density = checked(self, "log_density", allow_nan=True, x=origin[owner] + offset)
+            return [log_density - (offset - centre[owner]) ** 2 / (2 * sigma[owner])]
 
         edges = join(_survey(self).edges - column(origin), column(centre) + column(np.sqrt(sigma)) * _NEAR)
         found = integrate(integrand, edges, 1e-7)
@@ -120,7 +119,12 @@ class DensityPrior(Prior):
 @lru_cache(maxsize=256)
 def _survey(prior: DensityPrior) -> _Survey:
     """Find the density's support, kinks and moments, and refuse one that is not a law."""
-    what, weight = f"the density of `{prior.name}`", prior.continuous_weight
+    owner, atoms = type(prior).__name__, prior.atoms
+    if not isinstance(atoms, dict) or not np.isfinite([*atoms.items()]).all():
+        raise StudyError(
+            f"`{owner}.atoms` is {atoms!r}: it must be a dict from values to their probabilities"
+        )
+    what, weight = f"the density in `{owner}.log_density`", prior.continuous_weight
     if not 0 < weight <= 1 or min(prior.atoms.values(), default=0) < 0:
         raise StudyError(
             f"the atoms leave {what} a weight of {weight:g}. For atoms alone, use `MixturePrior`"
@@ -128,13 +132,11 @@ def _survey(prior: DensityPrior) -> _Survey:
 
     def density(x: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.exp(prior.log_density(x))
+            return np.exp(checked(prior, "log_density", x=x))
 
     seen = density(PROBES)
     if not np.isfinite(seen).all():
-        raise StudyError(
-            f"{what} is {seen[~np.isfinite(seen)][0]} at x = {PROBES[~np.isfinite(seen)][0]:.6g}"
-        )
+        raise StudyError(f"{what} is infinite at x = {PROBES[seen.argmax()]:.6g}")
     if not seen.any():
         raise StudyError(f"{what} is zero wherever it was tried, from −1e6 to 1e6")
     power = seen * PROBES**2 * np.gradient(PROBES)

@@ -2,6 +2,7 @@
 
 import itertools
 from abc import abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,13 +29,17 @@ class MixturePrior(Prior):
 
     @cached_property
     def _parts(self) -> Array:
-        parts = np.array(self.parts(), dtype=float)
-        if not (abs(parts[:, 0].sum() - 1) < 1e-9 and parts[:, ::2].min() >= 0 and np.isfinite(parts).all()):
-            raise StudyError(
-                f"the parts of `{self.name}` are {parts.tolist()}: the weights must add up to 1, and no "
-                "weight or variance may be negative"
-            )
-        return parts[parts[:, 0] > 0]
+        given = self.parts()
+        with suppress(TypeError, ValueError):
+            parts = np.array(given, dtype=float)
+            if parts.shape[1:] == (3,) and np.isfinite(parts).all() and parts[:, ::2].min() >= 0:
+                parts = parts[parts[:, 0] > 0]
+                if abs(parts[:, 0].sum() - 1) < 1e-9 and (parts[:, 2].any() or np.ptp(parts[:, 1])):
+                    return parts
+        raise StudyError(
+            f"`{type(self).__name__}.parts` returned {given!r}. It must be a list of finite (weight, mean, "
+            "variance): the weights must add up to 1, no weight or variance may be negative, and x must vary"
+        )
 
     @cached_property
     def _unrolled(self) -> tuple[Part, ...] | Array:
@@ -43,11 +48,11 @@ class MixturePrior(Prior):
 
     @cached_property
     def mean(self) -> float:
-        return sum(weight * mean for weight, mean, _ in self.parts()) + 0.0
+        return sum(weight * mean for weight, mean, _ in self._parts.tolist()) + 0.0
 
     @cached_property
     def second_moment(self) -> float:
-        return sum(weight * (mean**2 + variance) for weight, mean, variance in self.parts()) + 0.0
+        return sum(weight * (mean**2 + variance) for weight, mean, variance in self._parts.tolist()) + 0.0
 
     @cached_property
     def symmetric(self) -> bool:
@@ -55,11 +60,12 @@ class MixturePrior(Prior):
 
     @property
     def atoms(self) -> dict[float, float]:
-        return {mean: weight for weight, mean, variance in self._parts.tolist() if not variance}
+        weights, values, _ = self._parts[self._parts[:, 2] == 0].T
+        return {value: float(weights[values == value].sum()) for value in values.tolist()}
 
     @cached_property
     def continuous_weight(self) -> float:
-        return sum(weight for weight, _, variance in self.parts() if variance) + 0.0
+        return sum(weight for weight, _, variance in self._parts.tolist() if variance) + 0.0
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
         x, deviations = np.empty(size), np.empty(size)
