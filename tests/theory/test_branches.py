@@ -8,10 +8,18 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
+import ampsweep
+from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Status
 from ampsweep.models.branches import Branches, FixedPoints
-from ampsweep.models.evolution import Stop, budget_threshold, trace
+from ampsweep.models.evolution import Stop, budget_threshold, iterates, trace
+from ampsweep.models.theory import StateEvolution
 from ampsweep.numerics.roots import rising_root
+from ampsweep.priors.base import Prior
+from ampsweep.priors.gauss_bernoulli import GaussBernoulli
+from ampsweep.priors.rademacher import Rademacher
+from ampsweep.priors.sparse_rademacher import SparseRademacher
+from support.theory import iterate
 
 
 @dataclass(frozen=True)
@@ -93,6 +101,109 @@ def test_a_curve_that_rises_to_its_limit_is_continuous():
     transition = found.transition(1e-8)
     assert (transition.kind, transition.theory, transition.status) == ("continuous", 1, Status.RECOVERED)
     assert found.transition(0.1).theory == pytest.approx(0.9)
+
+
+@dataclass(frozen=True)
+class Spiked(FixedPoints):
+    """The symmetric spiked matrix along its signal-to-noise ratio: m̂ = snr·m (arXiv:1701.00858)."""
+
+    prior: Prior
+    symmetric, limit, onset_is_threshold = True, math.inf, True
+
+    def grid(self):
+        return np.arange(-16, 5, 0.25)
+
+    def control(self, t):
+        return np.exp(t) / self.prior.overlap_and_mmse(np.exp(t))[0]
+
+    def error(self, t):
+        return float(self.prior.mmse(math.exp(t)))
+
+    def free_entropy(self, t, snr):
+        return float(self.prior.free_entropy(math.exp(t))) - math.exp(2 * t) / (4 * snr)
+
+
+@pytest.mark.parametrize(
+    ("prior", "expected"),
+    [
+        (SparseRademacher(rho=0.05), (402.163, 298.9237, 400)),
+        (SparseRademacher(rho=0.08), (159.31, 151.7845, 156.25)),
+        (Rademacher(), (1, 1, 1)),
+    ],
+)
+def test_a_spiked_matrix_is_traced_along_its_signal_to_noise_ratio(prior, expected):
+    """The values come from an independent implementation."""
+    found = Branches(Spiked(prior))
+    thresholds = found.threshold_amp, found.threshold_it, found.threshold_instability
+    assert thresholds == pytest.approx(expected, rel=1e-5)
+    assert [found.phase(snr) for snr in (0.99 * expected[1], 1.01 * expected[0])] == ["impossible", "easy"]
+
+
+@dataclass(frozen=True)
+class AlongNoise(FixedPoints):
+    """Compressed sensing at a fixed α, where m̂ = α/(noise + mmse). The error rises with this control."""
+
+    prior = GaussBernoulli(rho=0.1)
+    alpha = 0.211
+    rising, symmetric, limit = False, False, 0.0
+
+    def grid(self):
+        return np.arange(-3, 12, 0.2)
+
+    def control(self, t):
+        return self.alpha * np.exp(-t) - self.prior.mmse(np.exp(t))
+
+    def error(self, t):
+        return float(self.prior.mmse(math.exp(t)))
+
+    def free_entropy(self, t, noise):
+        error = self.error(t)
+        signal = math.exp(t) * error / 2 - float(self.prior.information(math.exp(t)))
+        return signal - self.alpha / 2 * math.log(noise + error)
+
+
+def test_a_curve_along_the_noise_crosses_the_curves_along_alpha_at_their_thresholds():
+    curve = AlongNoise()
+    found = Branches(curve)
+    assert found.threshold_amp < found.threshold_it < found.threshold_spinodal
+    across = ampsweep.predict(rho=0.1, noise=[found.threshold_amp, found.threshold_it])
+    assert (across.alpha_amp[0], across.alpha_it[1]) == pytest.approx((curve.alpha, curve.alpha), rel=1e-6)
+    noises = found.threshold_amp / 2, (found.threshold_amp + found.threshold_it) / 2, 2 * found.threshold_it
+    assert [found.phase(noise) for noise in noises] == ["easy", "hard", "impossible"]
+    for noise in noises:
+        expected = iterate(curve.prior, Linear(noise=noise), curve.alpha)
+        assert curve.error(found.reached(noise)) == pytest.approx(expected, rel=1e-5)
+    assert (found.transition(1e-8).theory, found.transition(1e-8).rising) == (found.threshold_amp, False)
+
+
+def test_an_informed_start_stays_on_the_good_branch_until_its_spinodal():
+    found = Branches(loop(1.0))
+    assert found.threshold_spinodal == pytest.approx(38)
+    assert found.informed(37.99) == found.reached(37.99) < -1
+    assert found.optimal(38.01) < -1 < 1 < found.informed(38.01)
+
+
+@dataclass(frozen=True)
+class BudgetAlongNoise(StateEvolution):
+    stop: Stop
+    has_finite_time_theory, boundaries, outcome = True, None, None
+
+    def steps(self, noise):
+        prior = AlongNoise.prior
+        return iterates(lambda error: float(prior.mmse(AlongNoise.alpha / (noise + error))), prior.variance)
+
+    def error(self, step):
+        return step
+
+    def locate(self):
+        return self.within_budget(Branches(AlongNoise()))
+
+
+def test_a_budget_lowers_the_noise_that_amp_tolerates():
+    found = BudgetAlongNoise(Stop(max_iterations=100)).transition()
+    assert found.theory < Branches(AlongNoise()).threshold_amp
+    error = iterate(AlongNoise.prior, Linear(noise=found.theory), AlongNoise.alpha, steps=100)
+    assert error == pytest.approx(found.criterion.below, rel=1e-5)
 
 
 def geometric(alpha):

@@ -6,7 +6,8 @@ the private ones that a channel defines take S = V + noise.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -195,18 +196,17 @@ class Channel(Component, ABC, package="ampsweep.channels"):
 
     def fisher(self, m: ArrayLike, V: ArrayLike) -> Array:
         """G = E g², so that m̂ = αG. It stays positive where the outputs say so little that it underflows."""
-        S, resolved = self._resolved(m, V, self._sharpest)
+        resolved, excess = self._resolved(m, V, self._sharpest)
         fisher = np.maximum(in_blocks(self._fisher, self._block, m, resolved), TINY)
-        with np.errstate(divide="ignore"):
-            return fisher * (resolved / S) ** self.divergence
+        return fisher * excess**self._without_noise.divergence
 
     def free_entropy(self, m: ArrayLike, V: ArrayLike) -> Array:
         """Φ_out = E ln P(y | ω, V) (Barbier et al., arXiv:1708.03395)."""
         # Without exact equations a jump adds only √S, so blurred nodes do no harm.
-        S, resolved = self._resolved(m, V, self._sharpest ** (1 if self.exact_share else 2))
+        share = self._without_noise.exact_share
+        resolved, excess = self._resolved(m, V, self._sharpest ** (1 if share else 2))
         value = in_blocks(self._free_entropy, self._block, m, resolved)
-        with np.errstate(divide="ignore"):
-            return value + 0.5 * self.exact_share * np.log(resolved / S) if self.exact_share else value
+        return value + 0.5 * share * np.log(excess) if share else value
 
     def instability(self, Q: float) -> float:
         """The slope of G in m at m = 0, for an even channel: there g = ω·dg to first order."""
@@ -274,9 +274,17 @@ class Channel(Component, ABC, package="ampsweep.channels"):
     def _spread(self, V: ArrayLike) -> Array:
         return np.asarray(V, dtype=float) + (self.noise + TINY)
 
+    @cached_property
+    def _without_noise(self) -> Self:
+        """Its asymptotes also hold for this channel, where the noise is too small for the quadrature."""
+        return replace(self, noise=0.0)
+
     def _resolved(self, m: ArrayLike, V: ArrayLike, floor: float) -> tuple[Array, Array]:
-        S = np.asarray(V, dtype=float) + self.noise
-        return S, np.maximum(S, np.multiply(m, floor) + TINY)
+        """S, raised to at least `floor`·m, and the factor by which that widens the law of y."""
+        S, after = np.asarray(V, dtype=float) + self.noise, getattr(self, "output_noise", 0.0)
+        resolved = np.maximum(S, np.multiply(m, floor) + TINY)
+        with np.errstate(divide="ignore"):
+            return resolved, (resolved + after) / (S + after)
 
     def _belief(
         self, V: ArrayLike, student: "Channel | None", claimed: ArrayLike | None

@@ -10,6 +10,7 @@ import numpy as np
 from ampsweep.channels.base import Channel
 from ampsweep.channels.binary import BinaryChannel
 from ampsweep.channels.intervals import IntervalChannel
+from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.numerics.elementary import at, far_tail, log_of, normal_tail, share_of, store
 from ampsweep.numerics.jit import Array, kernel
@@ -33,6 +34,10 @@ class Door(BinaryChannel, IntervalChannel, name="door"):
 
     def bound(self, Q: float, teacher: Channel | None = None) -> Self:
         if self.door_width is not None:
+            if not 1e-8 < (width := self.door_width / math.sqrt(Q + self.noise)) < 1e12:
+                raise StudyError(
+                    f"`door_width` is {width:.3g} times the size of z: the range is 1e-8 to 1e12"
+                )
             return self
         if isinstance(teacher, Door):
             return replace(self, door_width=teacher.bound(Q).door_width)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ampsweep.channels.threshold import ThresholdChannel
+from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.numerics.elementary import at, exp, log, mills_ratio, store
 from ampsweep.numerics.jit import Array, inline, kernel
@@ -45,6 +46,10 @@ class Logistic(ThresholdChannel, name="logistic"):
     gain: float = key("P(y = 1) = 1/(1 + exp(−`gain`·z))", 1.0, gt=0)
 
     row_seconds = 1e-8
+
+    def __post_init__(self) -> None:
+        if not 1e-50 <= self.gain <= 1e12:
+            raise StudyError(f"`gain` is {self.gain:g}: the range is 1e-50 to 1e12")
 
     @cached_property
     def _noises(self) -> tuple[Array, Array]:

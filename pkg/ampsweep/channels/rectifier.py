@@ -2,14 +2,16 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ampsweep.channels.base import Score
+from ampsweep.channels.base import Channel, Score
 from ampsweep.channels.continuous import ContinuousChannel
+from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.numerics.broadcast import elementwise
 from ampsweep.numerics.elementary import Weight, at, log_normal, log_of, mix, normal_tail, store
@@ -39,6 +41,15 @@ class Rectifier(ContinuousChannel):
     @property
     def exact_share(self) -> float:
         return (1 + self._fold) / 2 * self.noiseless
+
+    def bound(self, Q: float, teacher: Channel | None = None) -> Self:
+        if 0 < self.output_noise < 1e-30 * Q:
+            raise StudyError(f"`output_noise` is {self.output_noise:g}, below the rounding of y: set it to 0")
+        return self
+
+    @cached_property
+    def _without_noise(self) -> Self:
+        return replace(self, noise=0.0, output_noise=0.0)
 
     @abstractmethod
     def _clean(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:

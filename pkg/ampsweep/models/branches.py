@@ -210,7 +210,8 @@ class Branches:
             return (
                 "easy" if strength > self.main.strength or self.reached(control) == math.inf else "impossible"
             )
-        return "impossible" if self.spinodals or self._first(strength).t[0] == -math.inf else "smooth"
+        beyond_ceiling = self.spinodals or self._limit < math.inf
+        return "impossible" if beyond_ceiling or self._first(strength).t[0] == -math.inf else "smooth"
 
     def errors_across(self, end: Spinodal) -> tuple[float, float]:
         """AMP's errors just before and just after the jump at `end`."""
@@ -279,7 +280,7 @@ class Branches:
 
         if top == branch.high and lead(top) < 0:
             return math.inf
-        return root(lead, max(branch.low, 1e-9 * top), top, 1e-10 * top)
+        return root(lead, branch.low or 1e-18 * top, top, tolerance=1e-30, relative=1e-10)
 
     def _first(self, strength: float) -> Branch:
         return next(branch for branch in self.stable if strength <= branch.high)

@@ -21,8 +21,8 @@ _BAYES = {"mse": "mmse"} | {name: f"{name}_bayes" for name in ("gen_error", "gen
 
 _TRANSITION = Axis("transition", "other transition")
 OTHER_THRESHOLDS = {
-    "alpha_amp_other": Variable("other algorithmic thresholds", (_TRANSITION,)),
-    "alpha_it_other": Variable("other information-theoretic thresholds", (_TRANSITION,)),
+    "alpha_amp_other": Variable("other algorithmic threshold", (_TRANSITION,), beside="alpha_amp"),
+    "alpha_it_other": Variable("other information-theoretic threshold", (_TRANSITION,), beside="alpha_it"),
 }
 
 

@@ -9,12 +9,12 @@ from scipy.optimize import brentq, minimize_scalar
 Function = Callable[[float], float]
 
 
-def root(f: Function, low: float, high: float, tolerance: float = 1e-11) -> float:
+def root(f: Function, low: float, high: float, tolerance: float = 1e-11, relative: float = 1e-15) -> float:
     """The zero of a monotone `f`, or the nearer end where rounding has pushed it out of the interval."""
     f = cache(f)
     if f(low) * f(high) > 0:
         return min(low, high, key=lambda x: abs(f(x)))
-    return float(brentq(f, low, high, xtol=tolerance, maxiter=300))
+    return float(brentq(f, low, high, xtol=tolerance, rtol=relative, maxiter=300))
 
 
 def rising_root(

@@ -10,7 +10,7 @@ from ampsweep.models.branches import FixedPoints
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
 
-# ln m̂ for non-zeros of unit size. The tails are smooth; priors and channels have their features between.
+# Values of ln m̂ for non-zeros of unit size. They are closest in the middle, where the curve has its turns.
 _GRID = np.r_[np.arange(-16, -4, 1.5), np.arange(-4, 1, 0.4), np.arange(1.2, 6, 0.2), np.arange(6, 33, 0.8)]
 
 
@@ -58,7 +58,7 @@ class BayesCurve(FixedPoints):
         return alpha * float(self.channel.free_entropy(self.prior.second_moment, 0.0)) - self.prior.entropy
 
     def potential(self, m_hat: Array, alpha: float) -> Array:
-        """f = Φ_X + αΦ_out − m m̂/2 at m = 2Φ_X'(m̂), through I = Q m̂/2 − Φ_X so that nothing cancels."""
+        """f = Φ_X + αΦ_out − m m̂/2 at m = 2Φ_X'(m̂). It is computed from I = Q m̂/2 − Φ_X, for accuracy."""
         overlap, error = self.prior.overlap_and_mmse(m_hat)
         signal = m_hat * error / 2 - self.prior.information(m_hat)
         return signal + alpha * self.channel.free_entropy(overlap, error)
@@ -70,7 +70,10 @@ class BayesCurve(FixedPoints):
 
 
 def recovery_limit(freedom: float, channel: Channel) -> float:
-    """α as m̂ → ∞, where m̂·mmse tends to the signal's `freedom`, and V·G to the share of exact outputs."""
+    """The α above which exact recovery is stable, which is the limit of m̂/G as m̂ → ∞.
+
+    There m̂·mmse tends to `freedom`, the share of continuous unknowns, and V·G to the share of exact outputs.
+    """
     if freedom > 0:
         return freedom / channel.exact_share if channel.exact_share else math.inf
     # The error of a discrete signal falls exponentially, which beats any divergence of G.
@@ -78,7 +81,7 @@ def recovery_limit(freedom: float, channel: Channel) -> float:
 
 
 def matched_errors(channel: Channel, overlap: float, error: float) -> dict[str, float]:
-    """The variables of a student who knows the teacher's laws."""
+    """The stored errors of a student who knows the teacher's prior and channel."""
     return {
         "mse": float(error),
         "variance": float(error),

@@ -27,10 +27,12 @@ _NO_RIDGE = 1e-60
 
 
 class Source(NamedTuple):
-    """The prior's message at one m̂. Each pair adds up to a constant, and both parts keep their digits."""
+    """The prior's message to the matrix at one m̂. Both parts of each sum are kept, for accuracy."""
 
+    # δ and 1 − δ.
     freedom: float
     rest: float
+    # The message's overlap and variance, which add up to E x².
     overlap: float
     variance: float
 
@@ -41,7 +43,7 @@ class InvariantCurve(BayesCurve):
 
     @cached_property
     def limit(self) -> float:
-        """As for independent entries, unless F has too low a rank to count the continuous unknowns."""
+        """As for independent entries, unless F then has a lower rank than there are continuous unknowns."""
         counted, needed = super().limit, self.prior.continuous_weight
         if not 0 < counted < math.inf or self.spectrum(counted).rank >= needed:
             return counted
@@ -77,7 +79,7 @@ class InvariantCurve(BayesCurve):
         prior, m_hat = self.prior, np.ravel(m_hat)
         overlap, error = prior.overlap_and_mmse(m_hat)
         freedom = np.where(m_hat * error > 1e-40, m_hat * error, 0.0)
-        # No prior is harder than a Gaussian one, so a ≤ Var x. For that one, this is where the digits are.
+        # The Gaussian prior has the largest mmse, which bounds 1 − δ where the subtraction cancels.
         rest = np.maximum(1 - freedom, 1 / (1 + m_hat * prior.variance))
         known = np.maximum((overlap - prior.second_moment * freedom) / rest, prior.mean**2)
         variance = error / rest
@@ -90,7 +92,7 @@ class InvariantCurve(BayesCurve):
             gram = self.spectrum(alpha)
             _, overlap, variance = _reach(gram, source)
             share = variance * float(self.channel.fisher(overlap, variance))
-            # Dependent rows tell no more than their rank, however exact they are.
+            # Linearly dependent rows fix no more degrees of freedom than their rank, even without noise.
             ceiling = gram.rank * (1 + 1e-12) if gram.rank < min(alpha, 1) else math.inf
             return min(alpha * share, ceiling) / source.freedom - 1
 
@@ -98,7 +100,9 @@ class InvariantCurve(BayesCurve):
             return source.freedom
         # Started from α = 1 at least, since an even channel can have more solutions far below it.
         start = max(-math.log(source.freedom), 0.0)
-        return source.freedom * math.exp(rising_root(excess, start, 0.5, tolerance=1e-12))
+        log_ratio = rising_root(excess, start, 0.5, reach=200, tolerance=1e-12)
+        # Outputs that say next to nothing about z need more rows than the search reaches.
+        return self.ceiling if math.isnan(log_ratio) else source.freedom * math.exp(log_ratio)
 
 
 def _reach(gram: Gram, source: Source) -> tuple[float, float, float]:
@@ -116,8 +120,8 @@ def _terms(gram: Gram, source: Source) -> tuple[float, float, float]:
     if gram.rank < alpha or freedom < (1 + 1e-9) * alpha:
         ridge, overlap, variance = _reach(gram, source)
         return overlap, variance, math.log(source.rest) + gram.log_volume(ridge)
-    # No fixed point has more degrees of freedom than rows, but the landscape goes on. Its ridge is negative
-    # there, and sticks to the edge of the spectrum once it gets that far.
+    # δ > α is never a fixed point, but the landscape is also drawn there. The ridge is then negative, and
+    # is at least minus the smallest eigenvalue.
     edge = -(1 - 1e-12) * float(gram.values.min())
     ridge = edge * root(lambda share: gram.sums(share * edge)[0] - freedom, 0, 1, 1e-15)
     inverse = (alpha - freedom) / ridge

@@ -21,7 +21,7 @@ from ampsweep.priors.base import Prior
 
 
 def lasso_theory(prior: Prior, channel: Channel, level: float, stop: Stop) -> Theory:
-    """For a threshold of `level` standard deviations of the effective noise."""
+    """For a threshold of `level` standard deviations of the effective noise. Only `linear` has a theory."""
     return Lasso(LassoCurve(prior, channel.noise, level), stop) if isinstance(channel, Linear) else NoTheory()
 
 
@@ -68,15 +68,17 @@ class LassoCurve(FixedPoints):
 
     def averages(self, variance: Array) -> tuple[Array, Array]:
         """The error and the share of non-zeros after thresholding under noise of this variance."""
-        cut = self.level * np.sqrt(variance)[..., None]
-        rule = self.prior.rule(variance, edges=cut * [-1, 1])
+        # Below this variance the error is lost in rounding, and is proportional to the variance.
+        resolved = np.maximum(variance, 1e-15 * self.prior.second_moment / self.prior.sparsity)
+        cut = self.level * np.sqrt(resolved)[..., None]
+        rule = self.prior.rule(resolved, edges=cut * [-1, 1])
         estimate = rule.R - np.clip(rule.R, -cut, cut)
         error = rule.variance + (rule.mean - estimate) ** 2
-        return (rule.weight * error).sum(-1), (rule.weight * (estimate != 0)).sum(-1)
+        return (rule.weight * error).sum(-1) * variance / resolved, (rule.weight * (estimate != 0)).sum(-1)
 
 
 class Step(NamedTuple):
-    # −ln τ², for the noise that was thresholded. −∞ once the error has run away.
+    # −ln τ², where τ² is the variance of the noise that this step thresholded. It is −∞ after divergence.
     t: float
     error: float
 

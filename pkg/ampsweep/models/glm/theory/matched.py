@@ -47,7 +47,7 @@ class Matched(StateEvolution[float]):
         return step
 
     def steps(self, alpha: float) -> Iterator[float]:
-        """m̂' = α G(mmse(m̂)), which on the curve reads t' = t + ln α − ln α(t)."""
+        """The errors of m̂ ← α G(mmse(m̂)). In t = ln m̂, with the curve α(t), it is t ← t + ln α − ln α(t)."""
         prior, channel = self.curve.prior, self.curve.channel
         table = _table(self.curve)
         first, last = table.t[0], table.t[-1]

@@ -21,13 +21,15 @@ from ampsweep.priors.base import Prior
 def gamp_theory(
     prior: Prior, channel: Channel, student_prior: Prior, student_channel: Channel, stop: Stop
 ) -> Theory:
-    """Both channels are bound."""
+    """The state evolution of GAMP. Both channels must already be bound to the signal's scale."""
     teacher, student = BayesCurve(prior, channel), BayesCurve(student_prior, student_channel)
     return Matched(teacher, stop) if student == teacher else Mismatched(Recursion(teacher, student), stop)
 
 
 @dataclass(frozen=True)
 class Mismatched(StateEvolution[Overlaps]):
+    """The errors come from iterating the recursion, and the thresholds from tracing its fixed points."""
+
     recursion: Recursion
     stop: Stop
 
@@ -76,14 +78,14 @@ class Mismatched(StateEvolution[Overlaps]):
         if found is None:
             return self._unlocated()
         own, matched = self.within_budget(found), self._unlocated().kind
-        # Leaving zero overlap slows the finite-size law for any student.
+        # If a matched student has to leave zero overlap, so has this one, and the same finite-size law holds.
         slowed = own.kind == "spinodal" and matched in ("escape", "instability")
         return replace(own, kind=matched) if slowed else own
 
     def _unlocated(self) -> Transition:
-        """The kind of transition that a matched student has, with nothing to compare it to."""
+        """A transition of the same kind as a matched student's, with no predicted threshold."""
         matched = branches(self.recursion.teacher).transition(self.stop.target_mse)
-        return replace(matched, theory=math.nan, status=None)
+        return replace(matched, theory=math.nan, status=None, criterion=None)
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,16 @@ class Unlocated(Mismatched):
 
 @lru_cache(maxsize=4096)
 def _settled(recursion: Recursion, alpha: float) -> Overlaps:
-    """Shared by the points of a study that differ only in size, sampler or budget."""
+    """The fixed point, cached for the points of a study that differ only in size, sampler or budget."""
     return recursion.settle(alpha)
 
 
 @lru_cache(maxsize=256)
 def _branches(recursion: Recursion) -> Branches | None:
-    """None unless the recursion itself jumps at the curve's spinodal: in two dimensions it need not."""
+    """The branches, or None if iteration does not confirm their jump.
+
+    A recursion in several variables need not follow its curve of fixed points.
+    """
     try:
         found = Branches(MismatchedCurve(recursion))
         if not found.jumps:

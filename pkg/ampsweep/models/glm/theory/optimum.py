@@ -1,4 +1,4 @@
-"""What no algorithm can beat: the fixed point of largest free entropy."""
+"""The Bayes-optimal estimator, which is described by the fixed point of largest free entropy."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from ampsweep.priors.base import Prior
 
 
 class Optimum:
-    """The Bayes-optimal estimator for a teacher. It is the same for every student and algorithm."""
+    """The optimal errors, the phase and `alpha_it`. They are the same for every student and algorithm."""
 
     def __init__(self, prior: Prior, channel: Channel) -> None:
         self.curve = BayesCurve(prior, channel)
@@ -36,7 +36,7 @@ class Optimum:
         """The free entropy against the error, from no knowledge to well past the optimum."""
         prior, t = self.curve.prior, self.curve.grid()
         lowest = np.clip(mmse / prior.variance / 30, 1e-14, 1e-5) if mmse > 0 else 1e-5
-        # Even in the log-odds of the error, which resolves both ends of its range.
+        # The points are evenly spaced in the log-odds of the error, which resolves both ends of its range.
         odds = logit(np.minimum(prior.mmse(np.exp(t)) / prior.variance, 1 - 1e-15))
         m_hat = np.exp(np.interp(np.linspace(logit(lowest), 7, 200), odds[::-1], t[::-1]))
         return {"landscape": self.curve.potential(m_hat, alpha), "landscape_mse": prior.mmse(m_hat)}

@@ -8,37 +8,38 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from ampsweep.models.evolution import LONGEST
+from ampsweep.models.evolution import settle
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.numerics.jit import Array
 
 # An error below this share of E x² is exact recovery.
 NEGLIGIBLE = 1e-16
-# With an even channel the textbook's V and Σ overcorrect each other. Damping V moves no fixed point.
+# From a symmetric start the undamped V and Σ oscillate, so V ← 0.8 V + 0.2 V_new. No fixed point moves.
 VARIANCE_DAMPING = 0.8
 
 
 class Overlaps(NamedTuple):
-    """The estimate a against the signal: x = slope·a + a part of variance `unexplained`."""
+    """How the estimate a, with posterior variances v, relates to the signal x."""
 
+    # E (x − a)², E v and E a².
     error: float
     claimed: float
     power: float
+    # The regression of x on a: x = slope·a + an uncorrelated part of variance `unexplained`.
     slope: float
     unexplained: float
     # E v², for the replicon.
     spread: float = 0.0
-    # The factor by which this step widened a small gap between two runs on one instance.
+    # The factor by which this step multiplied the mean square of a small perturbation.
     replicon: float = 0.0
 
 
 class Field(NamedTuple):
-    """What the outputs tell about x, with σ and Σ multiplied by α."""
+    """The input R of the denoiser: its gain, its true variance σ and its claimed variance Σ, both times α."""
 
     gain: float
     true: float
@@ -54,6 +55,8 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Recursion:
+    """The two halves of an iteration, and their repetition. Each curve supplies a prior and a channel."""
+
     teacher: BayesCurve
     student: BayesCurve
 
@@ -72,6 +75,7 @@ class Recursion:
         return Overlaps(error, belief.variance, power, slope, prior.second_moment - slope * overlap)
 
     def observe(self, at: Overlaps) -> Field:
+        """The channel's half of an iteration."""
         student, floor = self.student.channel, 1e-30 * self.teacher.prior.second_moment
         claimed, unexplained = max(at.claimed, floor), max(at.unexplained, floor)
         rule = self.teacher.channel.rule(at.power, unexplained, at.slope, student, claimed)
@@ -86,6 +90,7 @@ class Recursion:
         return Field(signal / precision, power / signal**2, 1 / precision, average(score.dg**2))
 
     def denoise(self, gain: float, true: float, claimed: float) -> Overlaps:
+        """The prior's half of an iteration, for a field with this gain, σ and Σ."""
         rule = self.teacher.prior.rule(true, self.student.prior, gain, claimed)
         _, mean, variance = self.student.prior.posterior(gain * rule.R, claimed)
         average, miss = partial(np.dot, rule.weight), rule.mean - mean
@@ -101,7 +106,7 @@ class Recursion:
         )
 
     def steps(self, alpha: float) -> Iterator[Overlaps]:
-        """It ends early if the error runs away."""
+        """The state after each iteration. If the error diverges, the last state has an infinite one."""
         at = self.start()
         while at.error < 1e12 * self.teacher.prior.second_moment:
             field, claimed = self.observe(at), at.claimed
@@ -113,18 +118,6 @@ class Recursion:
 
     def settle(self, alpha: float, enough: float = 0.0) -> Overlaps:
         """The fixed point that the recursion reaches, or its first step with an error below `enough`."""
-        scale = self.teacher.prior.second_moment
-        previous, move, swings = np.full(3, math.nan), np.zeros(3), 0
-        for at in islice(self.steps(alpha), LONGEST):
-            if not max(enough, NEGLIGIBLE * scale) < at.error < math.inf:
-                return at
-            # The overlap is watched too: it can grow from a symmetric start while the errors stand still.
-            state = np.array([at.error, at.claimed, abs(at.slope) * at.power])
-            last, move = move, (state - previous) / (state + 1e-5 * at.error)
-            previous, change = state, np.abs(move).max()
-            swings += np.min(move * last) < -1e-6
-            if change < 1e-9 or swings > 60:
-                break
-        if change < 1e-5:
-            return at
-        raise FloatingPointError("state evolution does not settle")
+        enough = max(enough, NEGLIGIBLE * self.teacher.prior.second_moment)
+        # The overlap is watched too: it can grow from a symmetric start while the errors stand still.
+        return settle(self.steps(alpha), lambda at: (at.error, at.claimed, abs(at.slope) * at.power), enough)

@@ -25,14 +25,14 @@ def vamp_theory(
     ensemble: Ensemble,
     stop: Stop,
 ) -> Theory:
-    """Both channels are bound."""
+    """The state evolution of VAMP. Both channels must already be bound to the signal's scale."""
     teacher, student = InvariantCurve(prior, channel, ensemble), BayesCurve(student_prior, student_channel)
     if (student_prior, student_channel) == (prior, channel):
         return MatchedVamp(teacher, stop)
     recursion = VampRecursion(teacher, student)
     if recursion.symmetric:
         return NoTheory()
-    # These have the fixed points of GAMP, and so its threshold.
+    # In these two cases VAMP has the same fixed points as GAMP, and so the same threshold.
     if ensemble.iid or channel == student_channel == Linear():
         return Mismatched(recursion, stop)
     return Unlocated(recursion, stop)
@@ -48,6 +48,7 @@ class MatchedVamp(Matched):
         return found | {"alpha_instability": 0.0} if found["alpha_instability"] < 1e-4 else found
 
     def steps(self, alpha: float) -> Iterator[float]:
+        """The error after each iteration. The other variables are the variances of the four messages."""
         prior, channel, gram = self.curve.prior, self.curve.channel, self.curve.spectrum(alpha)
         from_prior = to_channel = max(prior.variance, SHARPEST)
         while True:

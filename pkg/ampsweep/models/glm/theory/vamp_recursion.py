@@ -19,7 +19,7 @@ SHARPEST = 1e-60
 
 
 class Message(NamedTuple):
-    """Its mean is `gain` times the truth plus a part of variance `noise`. It claims `claimed`."""
+    """A Gaussian belief of variance `claimed`. Its mean is `gain`·truth + an error of variance `noise`."""
 
     gain: float
     noise: float
@@ -30,7 +30,7 @@ class Message(NamedTuple):
 
 @dataclass(frozen=True)
 class VampRecursion(Recursion):
-    """The two scalar halves are those of GAMP. Their Onsager terms are taken off by Stein's lemma."""
+    """The prior and the channel act as in GAMP. Stein's lemma gives their messages after the Onsager term."""
 
     teacher: InvariantCurve
 
@@ -38,13 +38,21 @@ class VampRecursion(Recursion):
         gram, scale = self.teacher.spectrum(alpha), self.teacher.prior.second_moment
         at = self.start()
         x = to_channel = Message(*self._regress(at), at.claimed)
+        # On a square matrix of independent entries, the error of least squares is infinite.
+        invertible = not (self.teacher.ensemble.iid and alpha == 1)
         while at.error < 1e12 * scale:
             z = self._from_channel(to_channel)
             to_prior, (xx, xz) = self._to_prior(gram, x, z)
             at = self.denoise(to_prior.gain, to_prior.noise / to_prior.gain**2, to_prior.claimed)
+            # A student who believes in (almost) no noise solves least squares if F has full column rank. The
+            # prior's message is then lost in rounding, but it has no effect and need not be updated.
+            lost = self.student.channel == Linear() or abs(at.claimed / to_prior.claimed - 1) < 1e-7
+            if lost and invertible and xx < 1e-16:
+                yield at
+                continue
             x = self._from_prior(at, to_prior)
             to_channel, (zx, zz) = self._to_channel(gram, x, z)
-            # The growth of a perturbation that passes round both loops.
+            # A perturbation of the two messages is multiplied by this matrix in each iteration.
             growth = np.array([[xx, xz], [zx, zz]]) * [x.response, z.response]
             yield at._replace(replicon=float(np.abs(np.linalg.eigvals(growth)).max()))
         yield at._replace(error=math.inf)
@@ -81,18 +89,17 @@ class VampRecursion(Recursion):
         return Message(field.gain, max(noise, 0), claimed, field.spread * field.claimed**2 - 1)
 
     def _to_prior(self, gram: Gram, x: Message, z: Message) -> tuple[Message, tuple[float, float]]:
-        """Also the shares of the two incoming noises that are passed on."""
+        """The linear step's message to the prior, and the weights of the noises of x and z in its noise."""
         ridge = z.claimed / x.claimed
         inverse = 1 / (gram.values + ridge) / gram.sums(ridge)[0]
         of_x = 1 - gram.rank + float(gram.weights @ (1 - gram.values * inverse) ** 2)
         of_z = float(gram.weights @ (gram.values * inverse**2))
         noise = of_x * ((z.gain - x.gain) ** 2 * self.teacher.prior.second_moment + x.noise) + of_z * z.noise
-        return Message(z.gain, max(noise, SHARPEST), max(x.claimed * gram.to_prior(ridge), SHARPEST)), (
-            of_x,
-            of_z,
-        )
+        claimed = max(x.claimed * gram.to_prior(ridge), SHARPEST)
+        return Message(z.gain, max(noise, SHARPEST), claimed), (of_x, of_z)
 
     def _to_channel(self, gram: Gram, x: Message, z: Message) -> tuple[Message, tuple[float, float]]:
+        """The same for its message to the channel."""
         ridge = max(z.claimed / x.claimed, SHARPEST)
         # Along each left singular vector ω = h Fx + (1 − h) z in the two incoming means, and h averages to 1.
         values, weights = np.r_[0, gram.values], np.r_[gram.alpha - gram.rank, gram.weights] / gram.alpha
