@@ -81,6 +81,11 @@ def test_the_recursion_jumps_at_the_traced_threshold(keys):
     assert model.transition().status == (None if "channel" in keys else Status.RECOVERED)
 
 
+def test_a_continuous_transition_is_not_sought_past_the_end_of_its_curve():
+    """An almost dense signal needs almost as many rows as columns, whatever the student believes."""
+    assert 0.993 <= glm(rho=0.993, student_rho=0.832).transition().theory <= 1.0001
+
+
 def test_a_student_without_a_posterior_gets_no_prediction():
     model = glm(rho=0.3, channel="abs", student_rho=0.2, alpha=0.9)
     assert "mse" not in model.predict()

@@ -51,9 +51,9 @@ class FixedPoints(ABC):
     def grid(self) -> Array:
         """Rising values of t, close enough together to show the turns of the curve."""
 
+    @abstractmethod
     def control(self, t: Array) -> Array:
         """The value of the control at which each t is a fixed point, also beyond the ends of the grid."""
-        return self.alpha(t)  # SHIM
 
     @abstractmethod
     def error(self, t: float) -> float:
@@ -248,9 +248,11 @@ class Branches:
 
     def _crossing(self, error: float) -> Spinodal | None:
         """The point at which AMP gets below `error`, if that is measurably before the main jump."""
-        t = rising_root(lambda t: error - self.curve.error(t), self.curve.grid()[0], 1.0, reach=100)
-        if math.isnan(t):
+        grid = self.curve.grid()
+        first, last = grid[0], self.main.t if math.isfinite(self.main.t) else grid[-1]
+        if not self.curve.error(first) > error >= self.curve.error(last):
             return None
+        t = root(lambda t: error - self.curve.error(t), first, last)
         passed = [Spinodal(math.inf, self._strength(t), -1), *(end for end in self.jumps if end.t < t)]
         top = max(passed, key=lambda end: end.strength)
         return top if top.strength < (1 - 1e-3) * self.main.strength else None
@@ -315,11 +317,6 @@ class Branches:
         if index < len(branch.t):
             return root(excess, branch.t[index - 1], branch.t[index])
         return rising_root(excess, branch.t[-1], 1.0) if branch.high == math.inf else float(branch.t[-1])
-
-    alpha_amp = property(lambda self: self.threshold_amp)  # SHIM
-    alpha_it = property(lambda self: self.threshold_it)  # SHIM
-    alpha_instability = property(lambda self: self.threshold_instability)  # SHIM
-    top = property(lambda self: self.main)  # SHIM
 
 
 @lru_cache(maxsize=1024)

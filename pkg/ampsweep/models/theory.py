@@ -102,9 +102,6 @@ class StateEvolution(Theory, Generic[S]):
         main = self.transition().theory if budgeted else found.threshold_amp
         return _thresholds(f"{control}_amp", main, found.other_thresholds_amp)
 
-    def alpha_amp(self, found: Branches) -> float:  # SHIM
-        return float(self.amp_thresholds(found)["alpha_amp"])  # SHIM
-
     def within_budget(self, found: Branches) -> Transition:
         """The transition of `found`, moved to where runs just succeed within the budget of iterations."""
         stop, strength = self.stop, found.curve.strength

@@ -72,15 +72,15 @@ class Mismatched(StateEvolution[Overlaps]):
         return self.amp_thresholds(found) if found else {}
 
     def locate(self) -> Transition:
-        found = (
-            _branches(self.recursion) if self.has_finite_time_theory or not self.stop.max_iterations else None
-        )
-        if found is None:
-            return self._unlocated()
-        own, matched = self.within_budget(found), self._unlocated().kind
+        predictable = self.has_finite_time_theory or not self.stop.max_iterations
+        found, matched = _branches(self.recursion) if predictable else None, self._unlocated()
+        try:
+            own = self.within_budget(found) if found else matched
+        except FloatingPointError:
+            return matched
         # If a matched student has to leave zero overlap, so has this one, and the same finite-size law holds.
-        slowed = own.kind == "spinodal" and matched in ("escape", "instability")
-        return replace(own, kind=matched) if slowed else own
+        slowed = own.kind == "spinodal" and matched.kind in ("escape", "instability")
+        return replace(own, kind=matched.kind) if slowed else own
 
     def _unlocated(self) -> Transition:
         """A transition of the same kind as a matched student's, with no predicted threshold."""

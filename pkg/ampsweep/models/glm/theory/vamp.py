@@ -10,6 +10,7 @@ from ampsweep.ensembles.base import Ensemble
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.invariant import InvariantCurve
+from ampsweep.models.glm.theory.linear_step import Input, channel_variance
 from ampsweep.models.glm.theory.matched import Matched
 from ampsweep.models.glm.theory.mismatched import Mismatched, Unlocated
 from ampsweep.models.glm.theory.vamp_recursion import SHARPEST, VampRecursion
@@ -52,16 +53,11 @@ class MatchedVamp(Matched):
         prior, channel, gram = self.curve.prior, self.curve.channel, self.curve.spectrum(alpha)
         from_prior = to_channel = max(prior.variance, SHARPEST)
         while True:
-            if isinstance(channel, Linear):
-                from_channel = channel.noise
-            else:
-                precision = float(channel.fisher(max(prior.second_moment - to_channel, 0), to_channel))
-                from_channel = max(1 / precision - to_channel, 0)
+            fisher = float(channel.fisher(max(prior.second_moment - to_channel, 0), to_channel))
+            from_channel = channel_variance(channel, fisher, to_channel)
             sigma = max(from_prior * gram.to_prior(from_channel / from_prior), SHARPEST)
-            error = float(prior.mmse(1 / sigma))
+            overlap, error = map(float, prior.overlap_and_mmse(1 / sigma))
             yield error
-            rest = max(1 - error / sigma, sigma / (sigma + prior.variance))
-            from_prior = max(error / rest, SHARPEST)
-            to_channel = max(
-                from_prior * gram.to_channel(max(from_channel / from_prior, SHARPEST))[0], SHARPEST
-            )
+            from_prior = max(Input.of(1 / sigma, overlap, error, prior.variance).variance, SHARPEST)
+            kept, _ = gram.to_channel(max(from_channel / from_prior, SHARPEST))
+            to_channel = max(from_prior * kept, SHARPEST)
