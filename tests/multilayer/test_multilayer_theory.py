@@ -10,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ampsweep
+from ampsweep.ensembles.gaussian import Gaussian
+from ampsweep.models.multilayer.theory.optimum import StackOptimum
 from ampsweep.models.multilayer.theory.recursion import evolve
 from support.layers import model, unlayered
 
@@ -139,6 +141,11 @@ def test_a_binary_input_behind_a_sign_layer_is_exact_despite_noise():
     # The measurements then hold the noise and the input's bits, and nothing else.
     evidence = -0.7 * math.log(math.tau * math.e * 0.1) / 2 - math.log(2) / 3
     assert theory["free_entropy"] == pytest.approx(evidence, abs=1e-6)
+
+
+def test_an_exact_binary_input_adds_no_false_transition():
+    found = StackOptimum(model(("sign", 3), prior="rademacher", noise=0.1).stack, Gaussian()).boundaries()
+    assert list(found) == ["alpha_it"]
 
 
 def test_a_linear_layer_lowers_the_instability_of_sign_less_sensing():

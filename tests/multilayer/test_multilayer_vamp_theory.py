@@ -52,7 +52,7 @@ def assert_same(found, expected, rtol):
     ("layers", "keys"),
     [
         ([("relu", 4)], {"alpha": 0.2}),
-        ([("relu", 0.8)], SPARSE | {"alpha": 0.45, "noise": 1e-6}),
+        ([("relu", 0.8)], SPARSE | {"alpha": 0.45}),
         ([("linear", 2)], {"channel": "abs", "alpha": 0.3}),
         ([("sign", 3)], {"prior": "rademacher", "noise": 0.1, "alpha": 0.3}),
         ([("relu", 2), ("linear", 0.7, {"noise": 0.1})], {"channel": "sign", "alpha": 1.5}),
@@ -140,6 +140,13 @@ def test_iteration_ends_on_the_curve_and_the_free_entropy_obeys_the_i_mmse_relat
         information.append(-found["free_entropy"] - math.log(math.tau * math.e * 2 / precision))
         errors.append(found["mmse"])
     assert np.diff(information)[0] / 0.2 == pytest.approx(np.mean(errors) / 2, rel=1e-3)
+
+
+def test_an_exact_signal_leaves_the_negative_half_of_an_orthogonal_relu_layer_unknown():
+    # Square noiseless measurements reveal the signal in one step. A half-normal has the variance 1 − 2/π.
+    point = model(("relu", 1, HAAR), **HAAR, alpha=1.0)
+    for errors in (iterated(point, 0), theory(point)["layer_mse"]):
+        np.testing.assert_allclose(errors, [0, (1 - 2 / math.pi) / 2], atol=1e-6)
 
 
 def test_iteration_jumps_at_the_threshold():

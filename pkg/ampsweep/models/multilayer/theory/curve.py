@@ -83,6 +83,18 @@ class StackCurve(TracedCurve[StackPoint]):
         """False on the stretches that only join the pieces."""
         return point.max() < _LAST and self.state(point).error > _EXACT * self.power[0]
 
+    def knows_discrete_input(self, t: float) -> bool:
+        """Whether the input of a noiseless jump, such as `sign`, is exact, and with it the signal.
+
+        As in the binary perceptron, that needs only a finite precision, however noisy the measurements are.
+        """
+        for level, error in zip(self.stack.levels[1:], self.at(t).beliefs.error[1:], strict=True):
+            if not level.channel.noiseless:
+                break
+            if level.channel.divergence == 0.5 and error < SHARPEST * level.power:
+                return True
+        return False
+
     def levels(self, t: float) -> Levels:
         state = self.at(t)
         return Levels(state.m_hat, state.beliefs.overlap, state.beliefs.error)
@@ -118,15 +130,11 @@ class Piece(FixedPoints):
     @cached_property
     def limit(self) -> float:
         """As for one layer, with the degrees of freedom that the signal has at the end of this piece."""
-        levels, end = self.curve.stack.levels, self.curve.levels(self.t[-1])
-        for level, error in zip(levels[1:], end.error[1:], strict=True):
-            if not level.channel.noiseless:
-                break
-            # A discrete input behind a jump is found exactly at a finite precision, as in the perceptron.
-            if level.channel.divergence == 0.5 and error < SHARPEST * level.power:
-                return 0.0
+        if self.curve.knows_discrete_input(self.t[-1]):
+            return 0.0
+        channel, end = self.curve.stack.levels[0].channel, self.curve.levels(self.t[-1])
         freedom = self._freedom(end)
-        return linear_step.limit_with_rank(self.ensemble, recovery_limit(freedom, levels[0].channel), freedom)
+        return linear_step.limit_with_rank(self.ensemble, recovery_limit(freedom, channel), freedom)
 
     def _freedom(self, end: Levels) -> float:
         """The signal's degrees of freedom an entry, the limit of m̂·V. The curve tells which count applies."""
@@ -173,6 +181,7 @@ class Piece(FixedPoints):
             return Levels(*np.exp(np.minimum(end + (end - before) * (t - near) / (near - far), 700)))
         # A level whose error has stopped falling stays unknown, although the signal is exact.
         error = np.where((end[2] < before[2] - 0.01) | (end[2] < np.log(_EXACT * power)), 0, np.exp(end[2]))
+        error[0] = 0.0
         return Levels(math.inf * power, power - error, error)
 
     def free_entropy(self, t: float, alpha: float) -> float:
@@ -210,6 +219,10 @@ def pieces(stack: Stack, ensemble: Ensemble) -> tuple[Piece, ...]:
     curve = StackCurve(stack)
     nodes = zip(curve.path.t, map(curve.on_piece, curve.path.points), strict=True)
     runs = [np.array([t for t, _ in run]) for real, run in groupby(nodes, lambda node: node[1]) if real]
+    # Once a discrete input is exact the quadrature no longer resolves it, and would show a false branch.
+    runs = [
+        t[: next((i + 1 for i, node in enumerate(t) if curve.knows_discrete_input(node)), None)] for t in runs
+    ]
     found = [Piece(curve, runs[0], ensemble)]
     for t in (run for run in runs[1:] if len(run) > 2):
         # A later piece starts where a deeper level is unstable, so it is cut where α first falls.

@@ -48,9 +48,12 @@ def layer_averages(stack: Stack, k: int, m: float, V: float, m_hat: float) -> La
         # Exact equations depend only on the ratio of V to Σ, so both can be scaled up until they resolve.
         zoom = max(1.0, 10 * floor / (V + sigma))
         resolved, sigma = zoom * V + SHARPEST * min(zoom * sigma, level.power), zoom * sigma
+        blurred = max(sigma, 1e-24 * resolved)
     else:
-        zoom, resolved, sigma = 1.0, V + floor, max(sigma, 1e-24 * output)
-    log_z, fisher, overlap, error = map(float, channel.layer_averages(m, resolved, sigma))
+        zoom, resolved, blurred = 1.0, V + floor, max(sigma, 1e-24 * output)
+    log_z, fisher, overlap, error = map(float, channel.layer_averages(m, resolved, blurred))
+    # Under a message too sharp for the quadrature, the error is proportional to Σ.
+    error *= sigma / blurred
     if channel.noiseless:
         # The error vanishes with V: in proportion to it, or as its square root where the output jumps.
         error *= (V / resolved) ** channel.divergence
