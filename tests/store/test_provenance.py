@@ -1,6 +1,5 @@
 """A result is tied to the input files and plugins that made it."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -16,6 +15,8 @@ from ampsweep import StudyError
 from ampsweep.core import identity
 from ampsweep.core.component import Component
 from ampsweep.pipeline.folder import Folder
+from ampsweep.pipeline.plan import Plan
+from ampsweep.pipeline.settings import Settings
 from ampsweep.schema.frozen import restore
 from ampsweep.schema.resolve import resolve
 from ampsweep.store import files, metadata
@@ -195,10 +196,11 @@ def test_a_later_job_gets_the_files_and_plugins_of_the_start():
     plugin(MIXTURE + "SHARE = 0.2")
     for keys in (SPECTRUM | {"eigenvalues": ["e.npy", "f.npy"]}, MINE):
         folder = Folder.of(resolve(keys | {"name": "s"}))
-        saved, source = json.dumps(folder.snapshot()), folder.source()
+        work, source = Path(f"work-{len(folder.study.input_files)}"), folder.source()
+        Plan(work).write(folder, Settings(), [], retries=0)
         for name in [*folder.study.input_files, *folder.study.options.plugins]:
             Path(name).unlink()
-        restored = Folder.of(restore(json.loads(saved)))
+        restored = Plan(work).folder
         assert restored.source() == source and restored.study.plain() == folder.study.plain()
 
 

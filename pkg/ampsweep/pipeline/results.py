@@ -52,7 +52,7 @@ def _assemble(folder: Folder, outputs: Outputs, staging: Path, source: str, part
     unusable = survey.missing and (survey.outdated or not survey.statuses())
     if unusable and path.exists() and outputs.origin.get("records") != {}:
         cause = "were made by other numerics" if survey.outdated else "are not this study's"
-        raise StudyError(f"the results in {folder.path} {cause}; `ampsweep run` makes the new runs")
+        raise StudyError(f"the results in {folder.path} {cause}, and are kept; use `ampsweep run`")
     dataset = runs.to_dataset(study, survey.tables, lazy=True)
     files.write_zarr(dataset.assign_attrs(source=source, missing_runs=survey.missing), staging / path.name)
 
