@@ -9,14 +9,14 @@ dependencies:
   - dask-core=2026
   - dask-jobqueue=0.9
   - distributed=2026
-  - filelock>=3.16
+  - filelock>=3.24
   - jinja2=3.1
   - matplotlib-base=3
   - msgpack-python=1
   - numba=0.68
   - numpy=2.4
   - pandas>=2.2
-  - psutil>=6
+  - psutil>=7.1
   - pydantic=2
   - pyyaml=6
   - rich>=13
