@@ -3,6 +3,7 @@
 from itertools import product
 from math import isnan, nan
 from pathlib import Path
+from typing import Any
 
 from ampsweep.cli.arguments import Words
 
@@ -28,16 +29,24 @@ def theory(*words: Words) -> None:
     for ask in (predictions.at_points, predictions.boundaries):
         axes, found = ask(study, grid)
         columns = {
-            name: [nan if cell is None else cell for cell in cells]
+            name: [_cell(cell) for cell in cells]
             for name, cells in found.items()
-            if not study.predicted[name].axes
-            and any(isinstance(cell, str) or not (cell is None or isnan(cell)) for cell in cells)
+            # Traces are too long for a table, but a list of further transitions is short.
+            if ask is predictions.boundaries or not study.predicted[name].axes
         }
+        columns = {name: cells for name, cells in columns.items() if any(cell is not nan for cell in cells)}
         if columns:
             rows = zip(product(*axes.values()), *columns.values(), strict=True)
             print_table([*axes, *columns], ([*point, *cells] for point, *cells in rows))
     if not columns:
         print("Theory predicts no transition here.")
+
+
+def _cell(value: Any) -> Any:
+    """A prediction as the table shows it: text, a number, or `nan` itself if there is none."""
+    if getattr(value, "ndim", 0):
+        return ", ".join(f"{number:.7g}" for number in value)
+    return nan if value is None or (not isinstance(value, str) and isnan(value)) else value
 
 
 def catalogue(*, plugins: tuple[str, ...] = ()) -> None:

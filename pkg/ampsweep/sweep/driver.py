@@ -36,6 +36,7 @@ class Pool(Protocol):
 
     def tend(self, tasks: int) -> None:
         """Called at least every second or two, with the number of unfinished tasks that were submitted."""
+        return None
 
 
 class ThisProcess(Pool):
