@@ -20,6 +20,7 @@ from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.ensembles.rademacher import Rademacher
 from ampsweep.testing import check_channel
 from support.components import channels
+from support.theory import fisher_slope
 
 BOUND = [channel.bound(1.0) for channel in channels()]
 every_channel = pytest.mark.parametrize("channel", BOUND, ids=repr)
@@ -102,7 +103,7 @@ def test_exact_limits(channel):
     assert np.isinf(channel.free_entropy(1.0, 0.0)) == (channel.exact_share > 0)
     assert (channel.gen_mse(1.0, 0.0) < 1e-12) == channel.noiseless
     if channel.even:
-        assert channel.fisher(1e-12, 1.0) / 1e-12 == pytest.approx(channel.instability(1.0), rel=1e-6)
+        assert channel.fisher(1e-12, 1.0) / 1e-12 == pytest.approx(fisher_slope(channel, 1.0), rel=1e-6)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -127,7 +128,7 @@ def test_angles_give_the_errors_of_the_general_rule(pair, q, V, slope, claimed):
 
 def test_known_values():
     assert Sign().fisher(0, 1) == pytest.approx(2 / np.pi, rel=1e-10)
-    assert Abs().instability(1.0) == pytest.approx(2, rel=1e-10)
+    assert fisher_slope(Abs(), 1.0) == pytest.approx(2, rel=1e-10)
     assert Door().bound(1.0).free_entropy([0, 1], [1, 0]) == pytest.approx([-np.log(2), 0], abs=1e-12)
     assert Sign(flip=0.1).free_entropy(1, 0) == pytest.approx(0.1 * np.log(0.1) + 0.9 * np.log(0.9))
 

@@ -17,6 +17,7 @@ from ampsweep.priors.sparse_exponential import SparseExponential
 from ampsweep.testing import check_channel, check_prior
 from support import own_components as own
 from support.components import instances
+from support.theory import fisher_slope
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_a_density_gives_the_built_in_channel():
         np.testing.assert_allclose(ours.evaluate(y, omega, V), built_in.evaluate(y, omega, V), 1e-3, 1e-4)
     assert ours.fisher(0.4, 0.6) == pytest.approx(built_in.fisher(0.4, 0.6), rel=1e-4)
     assert ours.free_entropy(0.4, 0.6) == pytest.approx(built_in.free_entropy(0.4, 0.6), abs=1e-4)
-    assert ours.instability(1.0) == pytest.approx(built_in.instability(1.0), rel=1e-4)
+    assert fisher_slope(ours, 1.0) == pytest.approx(fisher_slope(built_in, 1.0), rel=1e-4)
     assert ours.gen_mse(0.4, 0.6) == pytest.approx(built_in.gen_mse(0.4, 0.6), rel=1e-4)
 
 

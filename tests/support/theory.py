@@ -28,3 +28,9 @@ def iterate(prior, channel, alpha, steps=None):
         if error < 1e-11 * prior.variance or (not steps and abs(error - last) < 1e-8 * error):
             break
     return float(error)
+
+
+def fisher_slope(channel, Q):
+    """The slope of G in m at m = 0, for an even channel: there g = ω·dg to first order."""
+    weight, omega, y, _ = channel.rule(0.0, Q)
+    return float(weight @ channel.evaluate(y, omega, Q).dg ** 2)

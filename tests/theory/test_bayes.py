@@ -13,7 +13,7 @@ import ampsweep
 from ampsweep.core.protocol import Status
 from ampsweep.models.branches import branches
 from ampsweep.models.glm.theory.curve import BayesCurve
-from support.theory import CHANNELS, PRIORS, glm, iterate, label
+from support.theory import CHANNELS, PRIORS, fisher_slope, glm, iterate, label
 
 NOISES = [{"noise": 1e-3}, {"channel": "sign", "flip": 0.05}, {"channel": "door", "noise": 1e-3}]
 SLOW_NOISES = [{"channel": "abs", "output_noise": 1e-3}, {"channel": "relu", "output_noise": 1e-3}]
@@ -138,7 +138,7 @@ def test_a_square_noiseless_system_is_solved_and_has_a_finite_free_entropy():
 
 def test_only_a_sign_symmetric_model_has_an_instability():
     model = glm(prior="rademacher", channel="door", noise=0.1, alpha=1, traces=True)
-    assert model.boundaries()["alpha_instability"] == pytest.approx(1 / model.truth[1].instability(1.0))
+    assert model.boundaries()["alpha_instability"] == pytest.approx(1 / fisher_slope(model.truth[1], 1.0))
     theory = model.predict()
     assert (theory["mse"], theory["gen_error"]) == pytest.approx((1, 0.5), abs=0.03)
     assert "mse_trace" not in theory

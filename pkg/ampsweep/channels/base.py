@@ -208,11 +208,6 @@ class Channel(Component, ABC, package="ampsweep.channels"):
         value = in_blocks(self._free_entropy, self._block, m, resolved)
         return value + 0.5 * share * np.log(excess) if share else value
 
-    def instability(self, Q: float) -> float:
-        """The slope of G in m at m = 0, for an even channel: there g = ω·dg to first order."""
-        weight, omega, y, _ = self.rule(0.0, Q)
-        return float(weight @ self.evaluate(y, omega, Q).dg ** 2)
-
     def gen_error(
         self,
         q: ArrayLike,

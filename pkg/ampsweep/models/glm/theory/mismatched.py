@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -32,6 +33,8 @@ class Mismatched(StateEvolution[Overlaps]):
 
     recursion: Recursion
     stop: Stop
+    # False if the fixed points are not those of GAMP. Then only the errors are predicted, and no threshold.
+    traced: bool = True
 
     @property
     def has_finite_time_theory(self) -> bool:
@@ -68,35 +71,20 @@ class Mismatched(StateEvolution[Overlaps]):
         }
 
     def boundaries(self) -> dict[str, Any]:
-        found = _branches(self.recursion)
+        found = self.traced and _branches(self.recursion)
         return self.amp_thresholds(found) if found else {}
 
     def locate(self) -> Transition:
-        predictable = self.has_finite_time_theory or not self.stop.max_iterations
-        found, matched = _branches(self.recursion) if predictable else None, self._unlocated()
-        try:
-            own = self.within_budget(found) if found else matched
-        except FloatingPointError:
-            return matched
-        # If a matched student has to leave zero overlap, so has this one, and the same finite-size law holds.
-        slowed = own.kind == "spinodal" and matched.kind in ("escape", "instability")
-        return replace(own, kind=matched.kind) if slowed else own
-
-    def _unlocated(self) -> Transition:
-        """A transition of the same kind as a matched student's, with no predicted threshold."""
+        """Where no threshold can be predicted, the transition is of the same kind as a matched student's."""
         matched = branches(self.recursion.teacher).transition(self.stop.target_mse)
+        predictable = self.traced and (self.has_finite_time_theory or not self.stop.max_iterations)
+        with suppress(FloatingPointError):
+            if predictable and (found := _branches(self.recursion)):
+                own = self.within_budget(found)
+                # If a matched student is slow to leave zero overlap, so is this one.
+                slowed = own.kind == "spinodal" and matched.kind in ("escape", "instability")
+                return replace(own, kind=matched.kind) if slowed else own
         return replace(matched, theory=math.nan, status=None, criterion=None)
-
-
-@dataclass(frozen=True)
-class Unlocated(Mismatched):
-    """The errors are predicted, but the fixed points are not traced, so no threshold is."""
-
-    def boundaries(self) -> dict[str, Any]:
-        return {}
-
-    def locate(self) -> Transition:
-        return self._unlocated()
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.invariant import InvariantCurve
 from ampsweep.models.glm.theory.linear_step import Input, channel_variance
 from ampsweep.models.glm.theory.matched import Matched
-from ampsweep.models.glm.theory.mismatched import Mismatched, Unlocated
+from ampsweep.models.glm.theory.mismatched import Mismatched
 from ampsweep.models.glm.theory.vamp_recursion import SHARPEST, VampRecursion
 from ampsweep.models.theory import NoTheory, Theory
 from ampsweep.priors.base import Prior
@@ -34,9 +34,7 @@ def vamp_theory(
     if recursion.symmetric:
         return NoTheory()
     # In these two cases VAMP has the same fixed points as GAMP, and so the same threshold.
-    if ensemble.iid or channel == student_channel == Linear():
-        return Mismatched(recursion, stop)
-    return Unlocated(recursion, stop)
+    return Mismatched(recursion, stop, traced=ensemble.iid or channel == student_channel == Linear())
 
 
 @dataclass(frozen=True)
