@@ -158,7 +158,8 @@ class Branches:
         passed = set(self._switches[self.main.branch + 1 : self._landing(self.main) + 1])
 
         def drop(control: float) -> float:
-            return abs(np.subtract(*(self.curve.error(self.optimal(control * f)) for f in (0.9999, 1.0001))))
+            below, above = (self.curve.error(self.optimal(control * f)) for f in (0.9999, 1.0001))
+            return abs(below - above)
 
         return passed.pop() if len(passed) == 1 else max(passed, key=drop)
 

@@ -32,8 +32,8 @@ class InvariantCurve(BayesCurve):
         iid = super().control
         # With no degrees of freedom left, the spectrum no longer matters.
         alphas = [
-            linear_step.alpha_at_rest(self.ensemble, self.channel, x) if x.freedom else iid(place)
-            for place, x in zip(np.ravel(t), self._inputs(np.exp(t)), strict=True)
+            linear_step.alpha_at_rest(self.ensemble, self.channel, x) if x.freedom else float(iid(place))
+            for place, x in zip(np.ravel(t).tolist(), self._inputs(np.exp(t)), strict=True)
         ]
         return np.reshape(alphas, np.shape(t))
 
@@ -48,7 +48,7 @@ class InvariantCurve(BayesCurve):
     def _inputs(self, m_hat: Array) -> list[linear_step.Input]:
         m_hat = np.ravel(m_hat)
         rows = np.c_[m_hat, *self.prior.overlap_and_mmse(m_hat)].tolist()
-        return [linear_step.Input.of(*row, self.prior.variance) for row in rows]
+        return [linear_step.Input.of(precision, m, V, self.prior.variance) for precision, m, V in rows]
 
 
 class InvariantOptimum(Optimum):
