@@ -32,7 +32,9 @@ class InvariantCurve(BayesCurve):
         iid = super().control
         # With no degrees of freedom left, the spectrum no longer matters.
         alphas = [
-            linear_step.alpha_at_rest(self.ensemble, self.channel, x) if x.freedom else float(iid(place))
+            linear_step.alpha_at_rest(self.ensemble, self.channel, x)
+            if x.freedom
+            else float(iid(np.array(place)))
             for place, x in zip(np.ravel(t).tolist(), self._inputs(np.exp(t)), strict=True)
         ]
         return np.reshape(alphas, np.shape(t))
