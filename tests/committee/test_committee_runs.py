@@ -9,13 +9,13 @@ import ampsweep
 from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
 from ampsweep.core.study import Root
-from ampsweep.models.committee.amp import Amp
+from ampsweep.message_passing import gamp
+from ampsweep.models.committee import amp
 from ampsweep.models.committee.teacher import Teacher
 from ampsweep.models.committee.theory.curve import CommitteeCurve
 from ampsweep.models.committee.theory.modes import Modes
 from ampsweep.models.committee.vote import Vote
 from ampsweep.operators.dense import Dense
-from ampsweep.priors.gaussian import Gaussian
 from ampsweep.priors.rademacher import Rademacher
 
 
@@ -33,10 +33,10 @@ def learned(K, alpha, N, steps):
     rng = np.random.default_rng(K)
     matrix = Dense(rng.standard_normal((round(alpha * N), N)) / math.sqrt(N))
     teacher = Teacher(rng.standard_normal((K, N)), rng)
-    amp = Amp(Gaussian(), K, matrix, teacher.measure(matrix), rng)
-    state = amp.start()
+    setup = amp.setup(False, matrix, teacher.measure(matrix), rng)
+    state = amp.init(setup, K, N)
     for _ in range(steps):
-        state = amp.step(state)
+        state = gamp.step(setup, state)
     return teacher, state
 
 
@@ -109,7 +109,7 @@ def test_generalisation_error_is_that_on_new_rows():
     teacher, state = learned(K=2, alpha=4, N=100, steps=40)
     rows = np.random.default_rng(5).standard_normal((100, 20_000)) / 10
     y = np.sign(np.sign(teacher.weights @ rows).sum(0))
-    vote = Vote(state.covariance)
+    vote = Vote(state.variance)
     chances = np.array([vote.chance(np.full(len(y), label), state.mean @ rows) for label in (-1.0, 0.0, 1.0)])
     scores = [teacher.score(state) for _ in range(10)]
     for name, seen in (

@@ -8,7 +8,7 @@ from scipy.special import erf, ndtr, xlogy
 
 import ampsweep
 from ampsweep.models.branches import branches
-from ampsweep.models.committee.denoise import denoise
+from ampsweep.models.committee.denoise import binary_posterior
 from ampsweep.models.committee.theory.curve import ONSET, CommitteeCurve
 from ampsweep.models.committee.theory.labels import averages, gen_error
 from ampsweep.models.committee.theory.modes import Modes
@@ -117,7 +117,7 @@ def test_both_sides_match_sampling(K, precision):
     rng, samples, precision = np.random.default_rng(K), 30_000, Modes(*precision)
     x = rng.choice([-1.0, 1.0], (K, samples))
     field = matrix(precision, K) @ x + matrix(precision, K, 0.5) @ rng.standard_normal(x.shape)
-    mean = denoise(Rademacher(), field, matrix(precision, K))[0]
+    mean = binary_posterior(field, matrix(precision, K))[0]
     known = learn(Rademacher(), K, precision)[0]
     assert_mean((mean - x).sum(0) ** 2 / K, known.variance.common)
     assert_mean(mean.var(0, ddof=1), known.overlap.specific)

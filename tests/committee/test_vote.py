@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
 from ampsweep.channels.sign import Sign
-from ampsweep.models.committee.denoise import denoise
+from ampsweep.models.committee.denoise import binary_posterior
 from ampsweep.models.committee.vote import Vote
-from ampsweep.priors.rademacher import Rademacher
 
 
 def covariance(K, ratio, scales=1.0):
@@ -80,7 +79,7 @@ def test_binary_posterior_is_the_sum_over_configurations():
     precision, corners = root @ root.T, np.array(list(itertools.product([-1, 1], repeat=3)))
     weight = np.array([np.exp(x @ field - x @ precision @ x / 2) for x in corners])
     weight /= weight.sum(0)
-    mean, spread = denoise(Rademacher(), field, precision)
+    mean, spread = binary_posterior(field, precision)
     np.testing.assert_allclose(mean, corners.T @ weight, atol=1e-12)
     centred = corners[:, :, None] - mean
     np.testing.assert_allclose(

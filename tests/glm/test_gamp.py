@@ -6,10 +6,11 @@ import pytest
 from ampsweep import fit_thresholds, predict, simulate
 from ampsweep.core.identity import streams
 from ampsweep.ensembles.gaussian import Gaussian
+from ampsweep.message_passing.protocols import State
+from ampsweep.message_passing.symmetry import Symmetry
 from ampsweep.models.glm import Glm
 from ampsweep.models.glm.algorithms.gamp import Gamp
 from ampsweep.models.glm.teacher import Teacher
-from ampsweep.models.loop import State
 from support.components import channels, priors
 from support.runs import assert_mean
 
@@ -77,8 +78,8 @@ def test_generalisation_against_fresh_rows(channel):
     """For an estimate that is neither calibrated nor of the right length."""
     rng, channel = np.random.default_rng(0), channel.bound(1.0)
     signal = rng.standard_normal(20)
-    state = State(mean=0.6 * signal + 0.5 * rng.standard_normal(20), variance=0.2)
-    scores = Teacher(priors()[0], channel, signal, False, rng).score(state, channel)
+    state = State(mean=0.6 * signal + 0.5 * rng.standard_normal(20), variance=0.2, change=0.0)
+    scores = Teacher(channel, signal, Symmetry(), rng).score(state, channel)
     rows = rng.standard_normal((20_000, 20)) / np.sqrt(20)
     y, omega = channel.sample(rng, rows @ signal), rows @ state.mean
     assert_mean((y - channel.predict(omega, 0.2)) ** 2, scores["gen_mse"])

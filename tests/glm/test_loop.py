@@ -2,25 +2,24 @@
 
 import math
 
-import numpy as np
 import pytest
 from scipy import stats
 
 from ampsweep import simulate
-from ampsweep.models.loop import State, StopRule, iterate
+from ampsweep.message_passing.loop import iterate
+from ampsweep.message_passing.stopping import StopRule, StopTest
 from support.runs import LEVEL
 
 
-def scripted(script, rule=StopRule(1000), error=None):  # noqa: B008
-    """`script(t)` gives the claimed error, the squared step and, if it likes, the departure."""
+def scripted(script, rule=StopRule(1000), error=None, target=0.0):  # noqa: B008
+    """The state is t. `script(t)` gives the claimed error, the squared step and any departure."""
+    test = StopTest(rule, 1.0)
 
-    def step(state):
-        t = int(state.mean[0]) + 1
-        return State(
-            mean=np.array([t]), **dict(zip(("variance", "change", "departure"), script(t), strict=False))
-        )
+    def stop(t):
+        variance, change, *departure = script(t)
+        return test(change, variance, *departure)
 
-    return iterate(step, State(mean=np.zeros(1), variance=1.0), rule, error)
+    return iterate(lambda t: t + 1, 0, stop, rule.budget, error, target)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +38,7 @@ def scripted(script, rule=StopRule(1000), error=None):  # noqa: B008
 def test_verdicts(script, status):
     run = scripted(script, StopRule(1000, floor=1e-16))
     assert run.status == status
-    assert math.isfinite(run.state.variance)
+    assert math.isfinite(script(run.state)[0])
 
 
 def test_the_teacher_only_stops_a_run_at_the_target():
@@ -47,8 +46,8 @@ def test_the_teacher_only_stops_a_run_at_the_target():
         return 0.1, 1e-6
 
     blind = scripted(script)
-    assert scripted(script, error=lambda state: 1 / state.mean[0]).iterations == blind.iterations
-    run = scripted(script, StopRule(1000, target=0.11), lambda state: 1 / state.mean[0])
+    assert scripted(script, error=lambda t: 1 / t).iterations == blind.iterations
+    run = scripted(script, error=lambda t: 1 / t, target=0.11)
     assert (run.status, run.iterations, len(run.errors)) == ("recovered", 10, 10)
     assert scripted(script, StopRule(1000, max_iterations=70, early=False)).iterations == 70
 
@@ -59,8 +58,8 @@ def test_a_slow_passage_of_a_spinodal_is_not_given_up(gap):
     errors = [0.3]
     while errors[-1] > 1e-8:
         errors.append(errors[-1] * max(1 - gap - 0.1 * math.log(errors[-1] / 0.05) ** 2, 0.6))
-    rule = StopRule(round(gap**-1.5), target=1e-8)
-    run = scripted(lambda t: (errors[t], errors[t - 1] - errors[t]), rule, lambda state: state.variance)
+    rule = StopRule(round(gap**-1.5))
+    run = scripted(lambda t: (errors[t], errors[t - 1] - errors[t]), rule, errors.__getitem__, 1e-8)
     assert (run.status, run.iterations) == ("recovered", len(errors) - 1)
 
 

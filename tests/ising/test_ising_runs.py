@@ -11,10 +11,10 @@ from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
 from ampsweep.core.identity import streams
 from ampsweep.core.study import Root
+from ampsweep.message_passing.stopping import StopRule
 from ampsweep.models.ising.iteration import Adaptive, Fixed
 from ampsweep.models.ising.memory import STEPS, memory_terms
 from ampsweep.models.ising.trajectory import follow
-from ampsweep.models.loop import StopRule
 from ampsweep.symmetric_ensembles.base import Rotated
 from support.spins import exact_magnetisation, sk_matrix
 

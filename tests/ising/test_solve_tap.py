@@ -5,10 +5,10 @@ from scipy.optimize import brentq
 from scipy.stats import ortho_group
 
 from ampsweep.core.errors import StudyError
+from ampsweep.message_passing.stopping import StopRule
 from ampsweep.models.ising.iteration import Adaptive
 from ampsweep.models.ising.solver import solve_tap
 from ampsweep.models.ising.trajectory import follow
-from ampsweep.models.loop import StopRule
 from ampsweep.symmetric_ensembles.base import Rotated
 from support.spins import exact_magnetisation, sk_matrix
 

@@ -7,8 +7,11 @@ import xarray as xr
 import ampsweep
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Streams
-from ampsweep.models.loop import StopRule, iterate
-from ampsweep.models.multilayer.amp import Amp
+from ampsweep.message_passing import gamp
+from ampsweep.message_passing.layers import levels
+from ampsweep.message_passing.loop import iterate
+from ampsweep.message_passing.stopping import StopRule, StopTest
+from ampsweep.models.multilayer import amp
 from ampsweep.operators.dense import Dense
 from support.layers import layered, model, unlayered
 from support.runs import assert_mean, assert_same_law
@@ -37,14 +40,20 @@ def test_a_linear_gaussian_stack_finds_the_exact_posterior_mean(iid, share):
     F, W1, W2 = (rng.standard_normal(o.shape) / o.shape[1] ** 0.5 for _, o in point.matrices)
     x = W1 @ W2 @ rng.standard_normal(200) + 0.1**0.5 * rng.standard_normal(n)
     y = F @ x + 0.05**0.5 * rng.standard_normal(len(F))
-    amp = Amp(point.stack, [Dense(F), Dense(W1), Dense(W2)], [iid] * 3, y, rng)
-    run = iterate(amp.step, amp.start, StopRule(n, early=False))
+    setup = amp.setup(gamp, point.stack, [Dense(F), Dense(W1), Dense(W2)], [n if iid else None] * 3, y)
+    test = StopTest(StopRule(n, early=False), 1.0)
+    run = iterate(
+        lambda state: gamp.step(setup, state),
+        gamp.init(setup, setup.denoiser.start(rng)),
+        lambda state: test(sum(level.change for level in levels(state)), state.variance),
+        1000,
+    )
 
     covariance = W1 @ W2 @ W2.T @ W1.T + 0.1 * np.eye(n)
     pull = F.T @ np.linalg.solve(F @ covariance @ F.T + 0.05 * np.eye(len(F)), y)
     exact = [covariance @ pull, W2 @ W2.T @ W1.T @ pull, W2.T @ W1.T @ pull]
     assert run.status == "converged"
-    for level, mean in zip(run.state.levels, exact, strict=True):
+    for level, mean in zip(levels(run.state), exact, strict=True):
         assert np.mean((level.mean - mean) ** 2) < share * level.variance
 
 

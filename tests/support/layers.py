@@ -20,4 +20,4 @@ def model(*layers, **keys):
 def unlayered(glm):
     """The multi-layer code on the problem of `glm`. A study without layers gets `glm` itself."""
     shared = {name: getattr(glm, name) for name in ("N", "alpha", "prior", "channel", "ensemble", "traces")}
-    return Multilayer(layers=(), **shared)
+    return Multilayer(layers=(), algorithm=glm.algorithm, **shared)

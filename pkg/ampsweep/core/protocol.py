@@ -157,7 +157,7 @@ class Model(Component, ABC, package="ampsweep.models"):
         """The theory at this point, for N → ∞. Whatever is left out has no theory."""
 
     @abstractmethod
-    def boundaries(self) -> Mapping[str, float]:
+    def boundaries(self) -> Mapping[str, Any]:
         """The predicted values of the default control at which the phase changes; NaN where it does not."""
 
     @abstractmethod

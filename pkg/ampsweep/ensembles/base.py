@@ -64,6 +64,10 @@ class Ensemble(Component, ABC, package="ampsweep.ensembles"):
     def largest_alpha(self) -> float:
         return math.inf
 
+    def row_entries(self, columns: int) -> float | None:
+        """The mean number of non-zeros in a row of an i.i.d. matrix. None for any other."""
+        return columns if self.iid else None
+
     def spectrum(self, alpha: float) -> Gram | None:
         """The eigenvalues of FᵀF as N → ∞. They give VAMP its theory, for generic singular vectors."""
         return Gram.marchenko_pastur(alpha) if self.iid else None

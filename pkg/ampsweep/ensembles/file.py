@@ -31,6 +31,8 @@ _MOST_UNSEEN = 10_000
 class File(Ensemble, Layout, name="file"):
     """The first M rows of your own matrix, scaled so that tr(FᵀF) = M."""
 
+    version = 2
+
     matrix: Path = key("a .npy, .npz, .mat or CSV file with a row for each measurement")
 
     isotropic_rows = False

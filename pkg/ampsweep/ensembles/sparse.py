@@ -23,6 +23,9 @@ class Sparse(IidEnsemble, name="sparse"):
 
     density: float = key("the chance that an entry of the matrix is not zero", gt=0, le=1)
 
+    def row_entries(self, columns: int) -> float:
+        return self.density * columns
+
     def entries(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         uniform = rng.random(shape)
         return np.copysign((uniform < self.density) * self.density**-0.5, uniform - self.density / 2)

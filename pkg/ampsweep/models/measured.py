@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import choice, key
 from ampsweep.ensembles.base import Ensemble
-from ampsweep.models.loop import Iterative
+from ampsweep.models.iterative import Iterative
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What every teacher-student model stores."""
 
 from ampsweep.core.protocol import ITERATION, Variable
+from ampsweep.models.theory import OTHER_THRESHOLDS
 
 # Both measured and predicted.
 ERRORS = {
@@ -22,4 +23,5 @@ THEORY = {
     "phase": Variable("phase"),
     "alpha_amp": Variable("algorithmic threshold"),
     "alpha_it": Variable("information-theoretic threshold"),
+    **OTHER_THRESHOLDS,
 }

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from ampsweep.core.errors import StudyError
-from ampsweep.numerics.arrayfile import finite_reals
 from ampsweep.numerics.jit import Array
+from ampsweep.readers.arrays import finite_reals
 
 Matrix: TypeAlias = Array | sparse.csr_array | LinearOperator
 

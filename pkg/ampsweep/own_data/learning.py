@@ -15,9 +15,9 @@ from ampsweep.channels.intervals import IntervalChannel
 from ampsweep.channels.linear import Linear
 from ampsweep.channels.logistic import Logistic
 from ampsweep.channels.sign import Sign
+from ampsweep.message_passing.protocols import Message
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
-from ampsweep.own_data.regression import Normal
 from ampsweep.priors.base import Prior
 
 # As shares of the power of z: the first guess of the noise, and the least that rounding lets us resolve.
@@ -69,7 +69,7 @@ class Signal:
         """E u², given that u is not zero."""
         return self.prior.second_moment / self.prior.sparsity
 
-    def posterior(self, field: Normal) -> Posterior:
+    def posterior(self, field: Message) -> Posterior:
         R, sigma = field.mean / self.widths, field.variance / self.widths**2
         log_z, mean, variance = self.prior.posterior(R, sigma)
         zero = self.prior.atoms.get(0.0, 0.0) * np.exp(
@@ -82,7 +82,7 @@ class Signal:
             float((log_z - np.log(self.widths)).sum()),
         )
 
-    def learned(self, field: Normal, rho: bool, scale: bool) -> Self:
+    def learned(self, field: Message, rho: bool, scale: bool) -> Self:
         if not (rho or scale):
             return self
         mean, variance, inclusion, _ = self.posterior(field)
@@ -137,10 +137,10 @@ class Beliefs:
     def symmetric(self) -> bool:
         return self.signal.prior.symmetric and self.channel.even
 
-    def score(self, y: Array, omega: Normal) -> Score:
+    def score(self, y: Array, omega: Message) -> Score:
         return self.channel.evaluate(y, omega.mean + (self.offset or 0.0), omega.variance)
 
-    def with_signal_from(self, field: Normal) -> Self:
+    def with_signal_from(self, field: Message) -> Self:
         given = self.given
         wanted = given.learn_rho, given.scale is None or given.scale_free
         signal = self.signal.learned(field, *wanted)
@@ -155,7 +155,7 @@ class Beliefs:
             signal, rival = rival, signal
         return replace(self, signal=signal, rival=rival)
 
-    def with_channel_from(self, y: Array, omega: Normal) -> Self:
+    def with_channel_from(self, y: Array, omega: Message) -> Self:
         if not self.given.learn_noise and self.offset is None:
             return self
         _, g, dg = self.score(y, omega)

@@ -1,63 +1,67 @@
-"""Message passing between the prior, the regression and the channel, while the beliefs are learned."""
+"""VAMP for a user's data: the shared step, with beliefs that are learned and an adaptive damping."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Status
-from ampsweep.models.loop import Run, State, StopRule, iterate
+from ampsweep.message_passing import vamp
+from ampsweep.message_passing.loop import Run, iterate
+from ampsweep.message_passing.protocols import Message
+from ampsweep.message_passing.scalar import vamp_output
+from ampsweep.message_passing.stopping import BLOWN_UP
+from ampsweep.message_passing.vamp import VampState
+from ampsweep.message_passing.variances import per_entry
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
 from ampsweep.own_data.learning import Beliefs, Posterior
-from ampsweep.own_data.regression import Normal, Regression
+from ampsweep.own_data.messages import Learned, Learner
+from ampsweep.own_data.regression import Regression
 
-# A message is at most this many times sharper or wider than the one that it answers.
-_RANGE = 1e6
+# The least share of a new message that is taken.
 _SLOWEST = 0.1
+# A run has stalled once this many regressions in a row have missed their tolerance.
 _MOST_MISSES = 5
-# An unknown that is zero with even odds sends a message of at least a quarter of this times its field's
-# precision. A wider one would throw its correlated neighbours about.
-_DOUBT = 8.0
-# The excess follows slowly, or it would oscillate with the doubts that cause it.
-_SETTLING = 0.1
 
 
-@dataclass(slots=True, kw_only=True)
-class FitState(State):
-    beliefs: Beliefs
-    # The regression's answers to the prior and to the channel. The first is None before the first step.
-    field: Normal | None
-    omega: Normal
-    posterior: Posterior
-    # The last change of the mean, and the share of its next answers that the regression may add.
+@dataclass(frozen=True)
+class FitState:
+    messages: VampState
+    # The last change of the mean, and the undamped size of that step as a share of the posterior variance.
     step: Array
-    rate: float
+    motion: float = math.inf
+    # The iterations since the regression was last changed.
     age: int = 0
-    # The share of variance that the prior's messages could not express.
-    excess: float = 0.0
-    # How many regressions in a row have missed their tolerance.
     misses: int = 0
+
+    @property
+    def beliefs(self) -> Beliefs:
+        return self.messages.carry.beliefs
+
+    @property
+    def posterior(self) -> Posterior:
+        return self.messages.carry.posterior
+
+    @property
+    def omega(self) -> Message:
+        assert self.messages.prediction is not None
+        return self.messages.prediction
 
 
 def start(beliefs: Beliefs, matrix: Array) -> FitState:
     """From the prior. Where zero is a fixed point, ω is nudged off it."""
     prior, widths, rows = beliefs.signal.prior, beliefs.signal.widths, matrix.shape[0]
     mean, variance = prior.mean * widths, prior.variance * widths**2
-    omega = Normal(matrix @ mean, float(variance.sum()) / rows)
-    if beliefs.symmetric:
-        omega = omega._replace(mean=matrix @ (0.03 * np.sqrt(variance) * _nudge(mean.size)))
-    return FitState(
-        mean=mean,
-        variance=float(variance.mean()),
-        beliefs=beliefs,
-        field=None,
-        omega=omega,
-        posterior=Posterior(mean, variance, np.full(mean.size, prior.sparsity), 0.0),
-        step=np.zeros(mean.size),
-        rate=1.0,
+    guess = (
+        0.03 * np.sqrt(variance) * np.random.default_rng(0).standard_normal(mean.size)
+        if beliefs.symmetric
+        else mean
     )
+    omega = Message(matrix @ guess, float(variance.sum()) / rows)
+    learned = Learned(beliefs, Posterior(mean, variance, np.full(mean.size, prior.sparsity), 0.0), variance)
+    messages = VampState(mean, variance, math.inf, learned, None, Message(mean, variance), omega, 0.0)
+    return FitState(messages, np.zeros(mean.size))
 
 
 @dataclass(frozen=True)
@@ -68,20 +72,30 @@ class Propagation:
     tolerance: float
 
     def run(self, state: FitState, budget: int) -> Run[FitState]:
-        # The loop takes a variance far above the first for a blow-up, so it is shown the prior's.
+        """Go on from `state`, which may come from a run with another kind of regression."""
         signal = state.beliefs.signal
-        widest = max(signal.prior.second_moment * mean_square(signal.widths), state.beliefs.power)
-        first = replace(state, variance=widest, rate=1.0, age=0, misses=0, step=np.zeros(state.mean.size))
-        run = iterate(self._step, first, StopRule(state.mean.size, max_iterations=budget, early=False))
-        return replace(run, status=Status.STALLED) if run.state.misses == _MOST_MISSES else run
+        ceiling = BLOWN_UP * max(signal.prior.second_moment * mean_square(signal.widths), state.beliefs.power)
+
+        def stop(state: FitState) -> Status | None:
+            if not (state.messages.change < ceiling and per_entry(state.messages.variance) < ceiling):
+                return Status.DIVERGED
+            if state.misses:
+                return Status.STALLED if state.misses == _MOST_MISSES else None
+            return Status.CONVERGED if state.motion < self.tolerance else None
+
+        return iterate(
+            self._step, FitState(self._adopted(state.messages), np.zeros_like(state.step)), stop, budget
+        )
 
     @np.errstate(all="ignore")  # After a divergence it may be NaN, which is no evidence.
     def offset_evidence(self, state: FitState) -> float:
         """The score test for a constant added to z, in standard deviations."""
-        x, z = self._from_prior(state)[0], self._from_channel(state)
+        messages = self._adopted(state.messages)
+        x, z = messages.x, vamp.from_channel(self._setup(state.beliefs), messages)
+        assert z is not None
 
         def pull(guess: Array, output: Array) -> tuple[Array, float]:
-            omega = self.regression(Normal(guess, x.variance), Normal(output, z.variance))[1]
+            omega = self.regression.answers(Message(guess, x.variance), Message(output, z.variance))[1]
             precision = np.broadcast_to(1 / (omega.variance + z.variance), output.shape)
             return (output - omega.mean) * precision, precision.sum()
 
@@ -90,91 +104,63 @@ class Propagation:
         variance = unit.sum() * max(g @ g / expected, 1.0)
         return abs(g.sum()) / math.sqrt(variance) if variance > 0 else 0.0
 
+    def _setup(self, beliefs: Beliefs) -> vamp.Setup:
+        learner, output = Learner(self.y, self.regression.resolved), vamp_output(beliefs.channel, self.y)
+        if isinstance(output, Message) and beliefs.offset:
+            output = output._replace(mean=self.y - beliefs.offset)
+        return vamp.Setup(learner, self.regression, output, learner, predicts=True)
+
+    def _adopted(self, messages: VampState) -> VampState:
+        """With the prior's message in the form that this regression takes, and no damping."""
+        learned, field, resolved = messages.carry, messages.field, self.regression.resolved
+        mean, variance = learned.posterior[:2]
+        if field is None:
+            return replace(messages, x=Message(mean, variance if resolved else per_entry(variance)))
+        field = field if resolved else Message(field.mean, per_entry(field.variance))
+        learned = Learner(self.y, resolved).answer(learned.beliefs, learned.posterior, field.variance, None)
+        return replace(
+            messages, carry=learned, x=vamp.extrinsic(mean, field, learned.message_variance), damping=0.0
+        )
+
     def _step(self, state: FitState) -> FitState:
-        x, excess = self._from_prior(state)
-        answer, omega = self.regression(x, self._from_channel(state))
-        field = answer
-        if not np.isfinite(field.mean @ field.mean + np.sum(field.variance) + omega.mean @ omega.mean):
-            return replace(state, change=math.nan)
-        if state.field is not None:
-            field, omega = _between(state.field, field, state.rate), _between(state.omega, omega, state.rate)
-        beliefs = state.beliefs
-        # Near the symmetric point the answers are mostly the nudge, and there is nothing to learn from them.
-        if not beliefs.symmetric or mean_square(state.mean) > 0.3 * state.posterior.variance.mean():
-            beliefs = beliefs.with_signal_from(field).with_channel_from(self.y, omega)
-        posterior = beliefs.signal.posterior(field)
+        old, before = state.messages, state.posterior
+        new = vamp.step(self._setup(state.beliefs), old)
+        assert new.prediction is not None
+        if not np.isfinite(new.change + mean_square(new.prediction.mean)):
+            return replace(state, messages=replace(new, change=math.nan))
+        beliefs, posterior = new.carry[:2]
+        if old.carry.informative:
+            beliefs = beliefs.with_channel_from(self.y, new.prediction)
 
         # Where the scale is a convention, its drift is no motion.
-        growth = _growth(state.posterior, posterior) if beliefs.given.scale_free else 1.0
-        step = posterior.mean - math.sqrt(growth) * state.mean
-        variance, before = (
-            float(p.variance.mean()) + 1e-3 * beliefs.floor for p in (posterior, state.posterior)
-        )
+        growth = _growth(before, posterior) if beliefs.given.scale_free else 1.0
+        step = posterior.mean - math.sqrt(growth) * before.mean
+        variance, earlier = (per_entry(p.variance) + 1e-3 * beliefs.floor for p in (posterior, before))
         scale = (
             min(variance, mean_square(posterior.mean) + 1e-12 * variance) if beliefs.symmetric else variance
         )
-        motion = (mean_square(step) / scale + np.log(variance / before / growth) ** 2) / state.rate**2
+        motion = (mean_square(step) / scale + np.log(variance / earlier / growth) ** 2) / (
+            1 - old.damping
+        ) ** 2
+        motion = math.inf if old.field is None else motion
         misses = 0 if self.regression.accurate else state.misses + 1
-        resting = motion < self.tolerance and state.field is not None and not misses
-        if resting and self.regression.resolved:
-            # The two means agree to within the tolerance. Where the data fix only a combination of unknowns,
-            # as for equal columns, it is the regression's that keeps the combination exact.
-            joint = x.mean + (answer.mean - x.mean) * x.variance / (x.variance + answer.variance)
-            loose = answer.variance > 0.1 * beliefs.signal.slab * beliefs.signal.widths**2
-            posterior = posterior._replace(mean=np.where(loose, joint, posterior.mean))
-        return FitState(
-            mean=posterior.mean,
-            variance=variance,
-            # The tolerance here decides, and not the loop's own.
-            change=0.0 if resting or misses == _MOST_MISSES else max(mean_square(step), 1e-6 * variance),
-            beliefs=beliefs,
-            field=field,
-            omega=omega,
-            posterior=posterior,
-            step=step,
-            rate=_next_rate(state, step),
-            age=state.age + 1,
-            excess=excess,
-            misses=misses,
+        if motion < self.tolerance and not misses and self.regression.resolved:
+            posterior = _with_joint_mean(posterior, beliefs, old.x, self.regression.last[0])
+        new.carry, new.damping = (
+            new.carry._replace(beliefs=beliefs, posterior=posterior),
+            _next_damping(state, step),
         )
+        return FitState(new, step, motion, state.age + 1, misses)
 
-    def _from_prior(self, state: FitState) -> tuple[Normal, float]:
-        """The message, and the next `FitState.excess`."""
-        mean, variance, inclusion, _ = state.posterior
-        if state.field is None:
-            return Normal(mean, variance if self.regression.resolved else float(variance.mean())), 0.0
-        (R, sigma), signal, excess = state.field, state.beliefs.signal, 0.0
-        widest = 2 * signal.slab * signal.widths**2
-        if self.regression.resolved:
-            # A posterior with two peaks can be wider than its field, which no message expresses. Cutting
-            # that off makes a fit overconfident, so the excess is shared among all, as VAMP's average does.
-            least = np.maximum(_DOUBT * inclusion * (1 - inclusion), sigma / widest)
-            room = np.maximum(1 - variance / sigma, least / (1 + least))
-            excess = min((variance / sigma - 1 + room).sum() / room.sum(), 0.5)
-            excess = (
-                state.excess + _SETTLING * (excess - state.excess) if state.age and excess > 1e-9 else excess
-            )
-            room *= 1 - excess
-        else:
-            sigma, widest = float(np.mean(sigma)), widest.mean()
-            room = max(1 - variance.mean() / sigma, sigma / (sigma + widest))
-        spread = np.clip(sigma * (1 - room) / room, np.minimum(sigma, widest) / _RANGE, widest)
-        return Normal(mean + spread / sigma * (mean - R), spread), excess
 
-    def _from_channel(self, state: FitState) -> Normal:
-        beliefs, omega = state.beliefs, state.omega
-        channel = beliefs.channel
-        if isinstance(channel, Linear):
-            return Normal(self.y - (beliefs.offset or 0.0), channel.noise)
-        _, g, dg = beliefs.score(self.y, omega)
-        # An even channel's curvature is negative for many a measurement, and has a meaning only on average.
-        pooled = channel.even or not self.regression.resolved
-        V = np.mean(omega.variance) if pooled else omega.variance
-        if channel.even:  # A claim that is too confident feeds on itself, so it is checked as in `Vamp`.
-            V = max(V + V**2 * (mean_square(g) + dg.mean()), 0.1 * V)
-            _, g, dg = beliefs.score(self.y, Normal(omega.mean, V))
-        gain = 1 / np.maximum(abs(dg.mean() if pooled else dg), 1 / (_RANGE * (V + channel.noise)))
-        return Normal(omega.mean + gain * g, np.maximum(gain - V, np.maximum(V / _RANGE, beliefs.floor)))
+def _with_joint_mean(posterior: Posterior, beliefs: Beliefs, x: Message, field: Message) -> Posterior:
+    """At rest the prior's and the regression's means agree to within the tolerance.
+
+    Where the data fix only a combination of unknowns, as for equal columns, the regression's keeps it exact.
+    """
+    joint = x.mean + (field.mean - x.mean) * x.variance / (x.variance + field.variance)
+    loose = field.variance > 0.1 * beliefs.signal.slab * beliefs.signal.widths**2
+    return posterior._replace(mean=np.where(loose, joint, posterior.mean))
 
 
 def _growth(old: Posterior, new: Posterior) -> float:
@@ -182,19 +168,9 @@ def _growth(old: Posterior, new: Posterior) -> float:
     return after / before
 
 
-def _between(old: Normal, new: Normal, rate: float) -> Normal:
-    return Normal(
-        old.mean + rate * (new.mean - old.mean), old.variance + rate * (new.variance - old.variance)
-    )
-
-
-def _next_rate(state: FitState, step: Array) -> float:
+def _next_damping(state: FitState, step: Array) -> float:
     """Slow down where steps reverse, and little by little anyway, which calms modes that rotate."""
-    turn = step @ state.step / (np.linalg.norm(step) * np.linalg.norm(state.step) + 1e-300)
-    rate = state.rate * (0.7 if turn < -0.2 else 1.15 if turn > 0.3 else 1.0)
+    cosine = step @ state.step / (np.linalg.norm(step) * np.linalg.norm(state.step) + 1e-300)
+    share = (1 - state.messages.damping) * (0.7 if cosine < -0.2 else 1.15 if cosine > 0.3 else 1.0)
     ceiling = (0.7 if state.beliefs.symmetric else 1.0) / (1 + state.age / 100)
-    return max(min(rate, ceiling), _SLOWEST)
-
-
-def _nudge(size: int) -> Array:
-    return np.random.default_rng(0).standard_normal(size)
+    return 1 - max(min(share, ceiling), _SLOWEST)

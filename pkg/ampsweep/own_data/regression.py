@@ -5,15 +5,16 @@ Each answer leaves out what its receiver sent. The kinds differ in cost and in h
 
 import itertools
 import math
+from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import blas, lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
-from ampsweep.models.glm.algorithms.vamp import Message, to_channel, to_prior
+from ampsweep.message_passing.protocols import Message
+from ampsweep.message_passing.ridge import SpectralStep
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.dense import Dense
 from ampsweep.operators.factored import Core, Factored
@@ -23,26 +24,31 @@ _ROUNDING = 1e-14
 _FIRST_DEPTH, _CG_STEPS, _SWEEPS = 40, 2000, 3
 
 
-class Normal(NamedTuple):
-    """Independent normal laws, with one variance for all or one each."""
+class Regression(ABC):
+    """A `vamp.LinearStep` that gives both answers from one solution.
 
-    mean: Array
-    variance: Array | float
+    A second solution would double the cost, so the channel's answer rests on the prior's earlier message.
+    """
 
-
-class Regression(Protocol):
     # Whether it takes a variance for each element, or only one for all.
-    resolved: bool
-    # Whether its last answer met its own tolerance.
-    accurate: bool
+    resolved = False
+    # Whether its last solution met its own tolerance.
+    accurate = True
 
-    def __call__(self, x: Normal, z: Normal) -> tuple[Normal, Normal]: ...
+    @abstractmethod
+    def answers(self, x: Message, z: Message) -> tuple[Message, Message]:
+        """The messages to the prior and to the channel."""
+
+    def to_input(self, x: Message, z: Message) -> Message:
+        self.last = self.answers(x, z)
+        return self.last[0]
+
+    def to_output(self, x: Message, z: Message | None) -> Message:
+        return self.last[1]
 
 
-class Spectral:
+class Spectral(Regression):
     """VAMP's step: one decomposition, then four products an iteration."""
-
-    resolved, accurate = False, True
 
     def __init__(self, matrix: Array) -> None:
         # From the Gram matrix, in a third of the time of an SVD. `Exact` restores the digits that this loses.
@@ -52,25 +58,15 @@ class Spectral:
         values, short = np.sqrt(squares[kept]), vectors.T[kept]
         sides = Dense(short), Dense(short / values[:, None] @ wide)
         left, right = sides if wide is matrix else sides[::-1]
-        self.matrix = Factored(left, Core(values), right)
+        # The units are the user's, so no variance is too small.
+        self.step = SpectralStep(Factored(left, Core(values), right), least_variance=0.0)
 
-    def __call__(self, x: Normal, z: Normal) -> tuple[Normal, Normal]:
-        matrix, unit = self.matrix, math.sqrt(x.variance)  # VAMP's floors are for signals of order one.
-        guess, output = x.mean / unit, z.mean / unit
-        messages = (
-            Message(guess, 1.0, matrix.core.forward(matrix.right.forward(guess))),
-            Message(output, float(z.variance / x.variance), matrix.left.forward(output)),
-        )
-        (field, sigma), omega = to_prior(matrix, *messages, calibrate=False), to_channel(matrix, *messages)
-        return Normal(unit * field, x.variance * sigma), Normal(
-            unit * omega.mean, x.variance * omega.variance
-        )
+    def answers(self, x: Message, z: Message) -> tuple[Message, Message]:
+        return self.step.to_input(x, z), self.step.to_output(x, z)
 
 
-class ConjugateGradients:
+class ConjugateGradients(Regression):
     """VAMP's step by conjugate gradients, for a matrix that is too large to decompose."""
-
-    resolved, accurate = False, True
 
     def __init__(self, matrix: LinearOperator) -> None:
         self.matrix, self.wide = matrix, matrix.shape[0] <= matrix.shape[1]
@@ -85,7 +81,7 @@ class ConjugateGradients:
         self.nodes, weights = np.concatenate(rules, axis=1)
         self.depth, self.weights = depth, weights * size / len(rules)
 
-    def __call__(self, x: Normal, z: Normal) -> tuple[Normal, Normal]:
+    def answers(self, x: Message, z: Message) -> tuple[Message, Message]:
         matrix, ridge = self.matrix, z.variance / x.variance
         (rows, columns), residual = matrix.shape, z.mean - matrix @ x.mean
         shifted = LinearOperator(self.gram.shape, lambda v: self.gram @ v + ridge * v, dtype=float)
@@ -105,26 +101,26 @@ class ConjugateGradients:
         rest = self.weights @ (ridge / (self.nodes + ridge))
         unseen, free = max(columns - rows, 0) + rest, max(rows - columns, 0) + rest
         return (
-            Normal(x.mean + step * (columns / freedom), x.variance * unseen / freedom),
-            Normal(z.mean - misfit * (rows / free), z.variance * freedom / free),
+            Message(x.mean + step * (columns / freedom), x.variance * unseen / freedom),
+            Message(z.mean - misfit * (rows / free), z.variance * freedom / free),
         )
 
 
-class Local:
+class Local(Regression):
     """A variance for each element of a large sparse problem, by belief propagation along the non-zeros.
 
     With a sparse signal too, many rows have z ≈ 0. Their labels look the most telling, but they touch no
     non-zero of x, which one variance for all cannot express. The means come from conjugate gradients.
     """
 
-    resolved, accurate = True, True
+    resolved = True
 
     def __init__(self, matrix: LinearOperator, squares: sparse.coo_array) -> None:
         self.matrix, self.squares = matrix, squares
         # What each unknown learns from the other rows than that of each non-zero, as a precision.
         self.others = np.zeros(squares.nnz)
 
-    def __call__(self, x: Normal, z: Normal) -> tuple[Normal, Normal]:
+    def answers(self, x: Message, z: Message) -> tuple[Message, Message]:
         matrix, (row, column), squares = self.matrix, self.squares.coords, self.squares.data
         rows, columns = matrix.shape
         for _ in range(_SWEEPS):
@@ -146,15 +142,15 @@ class Local:
         self.accurate, step = not unfinished, unit * solution
         misfit = residual - matrix @ step
         return (
-            Normal(x.mean + step + matrix.rmatvec(misfit / z.variance) / precision, 1 / precision),
-            Normal(z.mean - misfit * (1 + V / z.variance), np.maximum(V, _ROUNDING * V.mean())),
+            Message(x.mean + step + matrix.rmatvec(misfit / z.variance) / precision, 1 / precision),
+            Message(z.mean - misfit * (1 + V / z.variance), np.maximum(V, _ROUNDING * V.mean())),
         )
 
 
-class Exact:
+class Exact(Regression):
     """Expectation propagation's step, which assumes nothing about the matrix: a Cholesky factor each time."""
 
-    resolved, accurate = True, True
+    resolved = True
 
     def __init__(self, matrix: Array, lengths: Array) -> None:
         self.matrix = matrix
@@ -166,14 +162,14 @@ class Exact:
     def _gram(self) -> Array:
         return self.matrix.T @ self.matrix
 
-    def __call__(self, x: Normal, z: Normal) -> tuple[Normal, Normal]:
+    def answers(self, x: Message, z: Message) -> tuple[Message, Message]:
         solve = self._by_rows if len(z.mean) < len(x.mean) else self._by_columns
         field, omega = solve(x, z, z.mean - self.matrix @ x.mean)
         # Left to rounding error, one of two equal columns would win, and the other be declared zero.
         counts = np.bincount(self.twins)
-        return Normal(*((np.bincount(self.twins, part) / counts)[self.twins] for part in field)), omega
+        return Message(*((np.bincount(self.twins, part) / counts)[self.twins] for part in field)), omega
 
-    def _by_rows(self, x: Normal, z: Normal, residual: Array) -> tuple[Normal, Normal]:
+    def _by_rows(self, x: Message, z: Message, residual: Array) -> tuple[Message, Message]:
         weighted = self.matrix * np.sqrt(x.variance)
         root = _inverse_root(weighted @ weighted.T, z.variance)
         pull = (root @ residual) @ root
@@ -182,11 +178,13 @@ class Exact:
         share, precision = np.vecdot(white, white), np.einsum("ij,ij->j", root, root)
         precision = precision if np.ndim(z.variance) else precision.mean()
         return (
-            Normal(x.mean + x.variance * (pull @ self.matrix) / share, x.variance * _odds(1 - share, share)),
-            Normal(z.mean - pull / precision, np.maximum(1 / precision - z.variance, _ROUNDING * z.variance)),
+            Message(x.mean + x.variance * (pull @ self.matrix) / share, x.variance * _odds(1 - share, share)),
+            Message(
+                z.mean - pull / precision, np.maximum(1 / precision - z.variance, _ROUNDING * z.variance)
+            ),
         )
 
-    def _by_columns(self, x: Normal, z: Normal, residual: Array) -> tuple[Normal, Normal]:
+    def _by_columns(self, x: Message, z: Message, residual: Array) -> tuple[Message, Message]:
         rows, columns = self.matrix.shape
         weighted = self.matrix / np.sqrt(z.variance)[:, None] if np.ndim(z.variance) else None
         gram = self._gram / z.variance if weighted is None else weighted.T @ weighted
@@ -201,8 +199,8 @@ class Exact:
             leverage = np.einsum("ij,ij->j", white, white)
             free = np.maximum(1 - leverage, _ROUNDING)
         return (
-            Normal(x.mean + step / share, x.variance * _odds(kept, share)),
-            Normal(z.mean - (residual - self.matrix @ step) / free, z.variance * _odds(leverage, free)),
+            Message(x.mean + step / share, x.variance * _odds(kept, share)),
+            Message(z.mean - (residual - self.matrix @ step) / free, z.variance * _odds(leverage, free)),
         )
 
 

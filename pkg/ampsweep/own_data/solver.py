@@ -13,7 +13,7 @@ from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import Value, choice, key, keys_of
 from ampsweep.core.protocol import Status
-from ampsweep.models.loop import Run
+from ampsweep.message_passing.loop import Run
 from ampsweep.numerics.jit import Array
 from ampsweep.own_data.design import Design
 from ampsweep.own_data.inputs import as_matrix, as_measurements

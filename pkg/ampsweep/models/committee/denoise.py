@@ -1,26 +1,52 @@
-"""The posterior of one input's K weights, ∝ P(x) exp(b·x − xᵀAx/2)."""
+"""The posterior of one input's K weights given R and Σ: P(x) exp(b·x − xᵀAx/2), with A = Σ⁻¹ and b = A R."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dsyev
 
+from ampsweep.message_passing.protocols import Estimate
 from ampsweep.numerics.elementary import exp
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.priors.base import Prior
 
 # Binary weights are enumerated, for about this many pairs of an input and a configuration at a time.
 _CHUNK = 2**12
 MOST_BINARY_UNITS = 16
 
 
-def denoise(prior: Prior, field: Array, precision: Array) -> tuple[Array, Array]:
+class GaussianWeights:
+    def denoise(self, R: Array, Sigma: Array, carry: Any) -> Estimate:
+        precision = map_eigenvalues(Sigma, np.reciprocal)
+        field = precision @ R
+        # The vote is not log-concave, so A can collapse just as b surges, and the weights would overshoot. In
+        # state evolution E b bᵀ = A + A², so A is held above 0.7 of what b implies, which moves no
+        # fixed point.
+        least = 0.7 * map_eigenvalues(
+            field @ field.T / R.shape[1], lambda power: np.sqrt(0.25 + abs(power)) - 0.5
+        )
+        precision = least + map_eigenvalues(precision - least, lambda excess: np.maximum(excess, 0))
+        covariance = map_eigenvalues(precision, lambda values: 1 / (1 + values))
+        return covariance @ field, covariance, None
+
+
+class BinaryWeights:
+    def denoise(self, R: Array, Sigma: Array, carry: Any) -> Estimate:
+        precision = map_eigenvalues(Sigma, np.reciprocal)
+        return *binary_posterior(precision @ R, precision), None
+
+
+def binary_posterior(field: Array, precision: Array) -> tuple[Array, Array]:
     """The means, for a K × N field b, and the covariance averaged over the inputs."""
-    K, N = field.shape
-    if prior.name == "gaussian":
-        covariance = np.linalg.inv(np.eye(K) + precision)
-        return covariance @ field, covariance
-    mean = np.empty((K, N))
-    return mean, _enumerate(_corners(K), field, precision, mean)
+    mean = np.empty(field.shape)
+    return mean, _enumerate(_corners(len(field)), field, precision, mean)
+
+
+def map_eigenvalues(matrix: Array, function: Callable[[Array], Array]) -> Array:
+    """The symmetric matrix with the same eigenvectors, and `function` of the eigenvalues."""
+    values, vectors = dsyev(matrix)[:2]  # NumPy's `eigh` takes ten times as long for so small a matrix.
+    return vectors * function(values) @ vectors.T
 
 
 @kernel

@@ -3,23 +3,26 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import choice, key
-from ampsweep.core.protocol import Cost, Outcome, Streams, Transition, Variable
+from ampsweep.core.protocol import Cost, Outcome, Status, Streams, Transition, Variable
 from ampsweep.ensembles.base import MatrixSpec
-from ampsweep.models.committee.amp import Amp
+from ampsweep.message_passing import gamp
+from ampsweep.message_passing.loop import iterate
+from ampsweep.message_passing.stopping import StopRule, StopTest
+from ampsweep.message_passing.variances import per_entry
+from ampsweep.models.committee import amp
 from ampsweep.models.committee.denoise import MOST_BINARY_UNITS
 from ampsweep.models.committee.teacher import Teacher
 from ampsweep.models.committee.theory.curve import CommitteeCurve
 from ampsweep.models.committee.theory.prediction import Prediction
 from ampsweep.models.committee.variables import MEASURED, PREDICTED
 from ampsweep.models.evolution import Stop
-from ampsweep.models.loop import StopRule, iterate
 from ampsweep.models.measured import Measured
 from ampsweep.priors.base import Prior
 
@@ -31,8 +34,14 @@ class Committee(Measured, name="committee"):
     prior: Prior = choice("the law of the weights", "gaussian", only=("gaussian", "rademacher"))
     K: int = key("the committee's hidden units", ge=1, le=64, typical=2)
 
+    version = 3
     measured: ClassVar[Mapping[str, Variable]] = MEASURED
     predicted: ClassVar[Mapping[str, Variable]] = PREDICTED
+
+    @property
+    def binary(self) -> bool:
+        """Whether the weights are ±1. Otherwise they are Gaussian."""
+        return not self.prior.continuous_weight
 
     @property
     def matrix_spec(self) -> MatrixSpec:
@@ -54,16 +63,28 @@ class Committee(Measured, name="committee"):
     def run(self, streams: Streams) -> Outcome:
         matrix, rng = self.ensemble.draw(streams("matrix"), self.matrix_spec), streams("teacher")
         teacher = Teacher(self.prior.sample(rng, self.K * self.N).reshape(self.K, self.N), rng)
-        amp = Amp(self.prior, self.K, matrix, teacher.measure(matrix), streams("start"))
-        rule = StopRule(self.N, self.target_mse, self.budget, self.early_stop)
-        run = iterate(amp.step, amp.start(), rule, teacher.error)
+        setup = amp.setup(self.binary, matrix, teacher.measure(matrix), streams("start"))
+        test = StopTest(StopRule(self.N, self.budget, self.early_stop), variance=1.0)
+
+        def stop(state: gamp.GampState) -> Status | None:
+            status = test(state.change, per_entry(state.variance), amp.departure(state))
+            return None if status is Status.CONVERGED and amp.awaits_nudge(state) else status
+
+        run = iterate(
+            partial(gamp.step, setup),
+            amp.init(setup, self.K, self.N),
+            stop,
+            self.budget,
+            teacher.error,
+            self.target_mse,
+        )
         values = teacher.score(run.state) | {"iterations": run.iterations, "M": self.M}
         return Outcome(run.status, values | ({"mse_trace": np.array(run.errors)} if self.traces else {}))
 
     def predict(self) -> Mapping[str, Any]:
         return self.theory.predict(self.alpha) if self.ensemble.iid else {}
 
-    def boundaries(self) -> Mapping[str, float]:
+    def boundaries(self) -> Mapping[str, Any]:
         return self.theory.boundaries() if self.ensemble.iid else {}
 
     def transition(self) -> Transition:
@@ -74,17 +95,16 @@ class Committee(Measured, name="committee"):
         # Runs slow down toward the threshold, as far as the critical window.
         threshold = _threshold(self.prior, K)
         gap = abs(math.log(self.alpha / threshold)) if threshold > 0 else 0.5
-        binary = self.prior.name == "rademacher"
-        iterations = min(self.budget, 10 + (12 if binary else 33) / (gap + self.N ** (-1 / 3)))
+        iterations = min(self.budget, 10 + (12 if self.binary else 33) / (gap + self.N ** (-1 / 3)))
         vote = 1e-4 + 6e-8 * self.M if K == 2 else 6e-4 + self.M * (8e-8 + 3.3e-8 * K**3)
-        step = 2e-4 + vote + self.N * 5e-9 * (K + (2**K if binary else 1))
+        step = 2e-4 + vote + self.N * 5e-9 * (K + (2**K if self.binary else 1))
         return self.ensemble.cost(self.matrix_spec, 2 * K * iterations) + Cost(
             iterations * step, 100 * K * (self.N + self.M)
         )
 
     def check(self) -> None:
         super().check()
-        if self.prior.name == "rademacher" and self.K > MOST_BINARY_UNITS:
+        if self.binary and self.K > MOST_BINARY_UNITS:
             raise StudyError(
                 f"`K` = {self.K} is too large to simulate with `rademacher` weights: AMP sums over 2^K of "
                 f"them, for K up to {MOST_BINARY_UNITS}"

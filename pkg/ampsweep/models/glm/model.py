@@ -11,13 +11,17 @@ from ampsweep.channels.base import Channel
 from ampsweep.channels.linear import Linear
 from ampsweep.core.component import Keys
 from ampsweep.core.key import choice, key
-from ampsweep.core.protocol import Cost, Outcome, Streams, Transition, Variable
+from ampsweep.core.protocol import Cost, Outcome, Status, Streams, Transition, Variable
 from ampsweep.ensembles.base import MatrixSpec
+from ampsweep.message_passing.loop import iterate
+from ampsweep.message_passing.protocols import State
+from ampsweep.message_passing.scalar import departure
+from ampsweep.message_passing.stopping import StopRule, StopTest
+from ampsweep.message_passing.symmetry import SignSymmetry, Symmetry
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.algorithms.base import Algorithm, Problem
-from ampsweep.models.glm.teacher import MEASURED, Teacher
+from ampsweep.models.glm.teacher import MEASURED, Teacher, excess_sparsity, linear_predictor
 from ampsweep.models.glm.theory import PREDICTED
-from ampsweep.models.loop import StopRule, iterate
 from ampsweep.models.measured import Measured
 from ampsweep.priors.base import Prior
 
@@ -89,7 +93,7 @@ class Glm(Measured, name="glm"):
     @cached_property
     def rule(self) -> StopRule:
         floor = 1e-8 * min(self.target_mse, 1e-8 * self.prior.second_moment)
-        return StopRule(self.N, self.target_mse, self.max_iterations, self.early_stop, floor)
+        return StopRule(self.N, self.max_iterations, self.early_stop, floor)
 
     @property
     def stop(self) -> Stop:
@@ -97,26 +101,42 @@ class Glm(Measured, name="glm"):
         return Stop(self.target_mse, self.max_iterations, self.traces)
 
     def run(self, streams: Streams) -> Outcome:
-        algorithm = self.algorithm
+        algorithm, (prior, channel) = self.algorithm, self.beliefs
         matrix = algorithm.draw(self.ensemble, streams("matrix"), self.matrix_spec)
-        prior, channel = self.beliefs
-        teacher = Teacher.draw(*self.truth, self.N, streams, blind=prior.symmetric and channel.even)
-        problem = Problem(matrix, teacher.measure(matrix), prior, channel, self.matched, self.ensemble.iid)
-        start = algorithm.init(problem, streams("start"))
-        run = iterate(partial(algorithm.step, problem), start, self.rule, teacher.error)
-        values = teacher.score(run.state, problem.channel) | {"iterations": run.iterations, "M": self.M}
-        if predictor := algorithm.predictor(problem, run.state):
-            values |= teacher.test(predictor)
+        # The sign of x is open if the data hide it, or if the student's beliefs do.
+        open_sign = any(belief.symmetric and output.even for belief, output in (self.truth, self.beliefs))
+        rng = streams("teacher")
+        teacher = Teacher(
+            self.truth[1], self.prior.sample(rng, self.N), SignSymmetry() if open_sign else Symmetry(), rng
+        )
+        problem = Problem(matrix, teacher.measure(matrix), prior, channel, self.ensemble.row_entries(self.N))
+
+        setup = algorithm.setup(problem)
+        start = algorithm.init(setup, streams("start"))
+        test, nudge = StopTest(self.rule, start.variance), problem.denoiser.nudge
+
+        def stop(state: State) -> Status | None:
+            return test(state.change, state.variance, departure(state.mean, nudge))
+
+        run = iterate(
+            partial(algorithm.step, setup), start, stop, self.rule.budget, teacher.error, self.target_mse
+        )
+
+        values = teacher.score(run.state, channel) | {"iterations": run.iterations, "M": self.M}
+        values["excess_sparsity"] = excess_sparsity(teacher.signal, self.prior)
+        predictor = algorithm.predictor(problem, run.state)
+        if predictor or not self.ensemble.isotropic_rows:
+            values |= teacher.test(predictor or linear_predictor(run.state, channel), self.ensemble, self.M)
         return Outcome(run.status, values | ({"mse_trace": np.array(run.errors)} if self.traces else {}))
 
     def predict(self) -> Mapping[str, Any]:
-        return self.algorithm.predict(self)
+        return self.algorithm.theory(self).predict(self.alpha)
 
-    def boundaries(self) -> Mapping[str, float]:
-        return self.algorithm.boundaries(self)
+    def boundaries(self) -> Mapping[str, Any]:
+        return self.algorithm.theory(self).boundaries()
 
     def transition(self) -> Transition:
-        return self.algorithm.transition(self)
+        return self.algorithm.theory(self).transition()
 
     def cost(self) -> Cost:
         return self.algorithm.cost(self)

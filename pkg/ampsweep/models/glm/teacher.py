@@ -1,14 +1,17 @@
 """The signal behind the data, and the scoring of an estimate against it."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from ampsweep.channels.base import Channel
-from ampsweep.core.protocol import Streams, Variable
+from ampsweep.core.protocol import Variable
+from ampsweep.ensembles.base import Ensemble
+from ampsweep.message_passing.protocols import State
+from ampsweep.message_passing.symmetry import Symmetry
 from ampsweep.models.glm.algorithms.base import Predictor
-from ampsweep.models.loop import State
 from ampsweep.models.variables import COUNTS, ERRORS
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.random import normal
@@ -28,31 +31,22 @@ MEASURED = {
 
 @dataclass(frozen=True)
 class Teacher:
-    prior: Prior
     channel: Channel
     signal: Array
-    # Whether x cannot be told from −x, by anyone or by this student.
-    symmetric: bool
+    # What cannot be told about the signal, by anyone or by this student.
+    symmetry: Symmetry
     rng: np.random.Generator
-
-    @classmethod
-    def draw(cls, prior: Prior, channel: Channel, size: int, streams: Streams, blind: bool = False) -> Self:
-        """`blind` says that the student's own beliefs leave the sign open."""
-        rng = streams("teacher")
-        return cls(prior, channel, prior.sample(rng, size), blind or (prior.symmetric and channel.even), rng)
 
     def measure(self, matrix: Operator) -> Array:
         return self.channel.sample(self.rng, np.asarray(matrix.forward(self.signal), float))
 
     def error(self, state: State) -> float:
-        direct, flipped = _errors(self.signal, state.mean)
-        return min(direct, flipped) if self.symmetric else direct
+        return self.symmetry.error(state.mean, self.signal)
 
     def score(self, state: State, student: Channel) -> dict[str, float]:
         """A new row with i.i.d. entries gives jointly Gaussian fields, whose covariances are the overlaps."""
-        overlap, power, slope, unexplained = _regression(self.signal, state.mean)
-        if self.symmetric:
-            overlap, slope = abs(overlap), abs(slope)
+        estimate = self.symmetry.align(state.mean, self.signal)
+        overlap, power, slope, unexplained = _regression(self.signal, estimate)
         fields = power, unexplained, slope, student, state.variance
         return {
             "mse": self.error(state),
@@ -60,33 +54,47 @@ class Teacher:
             "variance": state.variance,
             "gen_error": float(self.channel.gen_error(*fields)),
             "gen_mse": float(self.channel.gen_mse(*fields)),
-            "excess_sparsity": np.count_nonzero(self.signal) / len(self.signal) - self.prior.sparsity,
         }
 
-    def test(self, predictor: Predictor) -> dict[str, float]:
-        """The generalisation errors on new Gaussian rows."""
-        size, batch = len(self.signal), TEST_ROWS // 20
-        wrong = squares = 0.0
-        for _ in range(20):
-            rows = normal(self.rng, batch * size, np.float32).reshape(batch, size) / np.sqrt(size)
+    def test(self, predictor: Predictor, ensemble: Ensemble, seen: int) -> dict[str, float]:
+        """The generalisation errors on rows of the ensemble beyond the first `seen`. NaN if it has none."""
+        count = wrong = squares = 0.0
+        for rows in self._new_rows(ensemble, seen):
             y, (labels, means) = self.channel.sample(self.rng, rows @ self.signal), predictor(rows)
+            count += len(y)
             wrong, squares = wrong + np.count_nonzero(labels != y), squares + np.sum((means - y) ** 2)
-        error = wrong / TEST_ROWS if self.channel.discrete else np.nan
-        return {"gen_error": error, "gen_mse": squares / TEST_ROWS}
+        return {
+            "gen_error": wrong / count if count and self.channel.discrete else math.nan,
+            "gen_mse": squares / count if count else math.nan,
+        }
+
+    def _new_rows(self, ensemble: Ensemble, seen: int) -> Iterator[Array]:
+        size, batch = len(self.signal), TEST_ROWS // 20
+        if ensemble.isotropic_rows:
+            for _ in range(20):
+                yield normal(self.rng, batch * size, np.float32).reshape(batch, size) / np.sqrt(size)
+        elif len(rows := ensemble.unseen_rows((seen, size))):
+            yield rows
 
 
-@kernel
-def _errors(signal: Array, estimate: Array) -> tuple[float, float]:
-    direct = flipped = 0.0
-    for i in range(len(signal)):
-        direct += (signal[i] - estimate[i]) ** 2
-        flipped += (signal[i] + estimate[i]) ** 2
-    return direct / len(signal), flipped / len(signal)
+def linear_predictor(state: State, student: Channel) -> Predictor:
+    """Through the student's channel, from z ~ N(row·x̂, |row|² v)."""
+
+    def predict(rows: Array) -> tuple[Array, Array]:
+        omega, V = rows @ state.mean, np.vecdot(rows, rows) * state.variance
+        means = student.predict(omega, V)
+        return student.classify(omega, V) if student.discrete else means, means
+
+    return predict
+
+
+def excess_sparsity(signal: Array, prior: Prior) -> float:
+    return np.count_nonzero(signal) / len(signal) - prior.sparsity
 
 
 @kernel
 def _regression(signal: Array, estimate: Array) -> tuple[float, float, float, float]:
-    """Per entry: x·a, a·a, the slope of x on a, and the square of what that leaves of x."""
+    """Per entry: x·x̂, x̂·x̂, the slope of the regression of x on x̂, and the variance that it leaves."""
     overlap = power = rest = 0.0
     for i in range(len(signal)):
         overlap += signal[i] * estimate[i]

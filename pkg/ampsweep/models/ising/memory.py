@@ -21,7 +21,7 @@ def memory_terms(couplings: Rotated, opening: list[Step]) -> Array:
     than there is signal. Single precision is ample for a mean square of order 1/N.
     """
     steps = (opening + opening[-1:] * STEPS)[1:STEPS]
-    columns = couplings.rotation.forward_block(np.eye(couplings.rotation.shape[0])).astype(np.float32, "C")
+    columns = couplings.rotation.forward(np.eye(couplings.rotation.shape[0])).astype(np.float32, "C")
     product, terms = None, []
     for step, following in pairwise(steps):
         mapped = np.array([couplings.spectrum.apply(step.ratio, column) for column in columns])

@@ -20,11 +20,12 @@ from ampsweep.core.protocol import (
     Transition,
     Variable,
 )
+from ampsweep.message_passing.stopping import StopRule
 from ampsweep.models.ising import memory, theory
 from ampsweep.models.ising.iteration import Adaptive, Fixed, Iteration, Naive
 from ampsweep.models.ising.spins import respond
 from ampsweep.models.ising.trajectory import follow
-from ampsweep.models.loop import Iterative, StopRule
+from ampsweep.models.iterative import Iterative
 from ampsweep.symmetric_ensembles.base import SymmetricEnsemble, SymmetricSpec
 
 LAG = Axis("lag", "time lag t − s", start=2, switch="memory")
@@ -48,7 +49,7 @@ class Ising(Iterative, name="ising"):
 
     ensemble: SymmetricEnsemble = choice("the law of the couplings J", "sk")
     beta: float = key("the inverse temperature, which multiplies J but not h", ge=0, le=1e3, typical=1.0)
-    h: float = key("the field on every spin; not zero", ge=-50, le=50)
+    h: float = key("the field on every spin; not zero", ge=-50, le=50, typical=1.0)
     algorithm: Literal["adaptive", "fixed", "naive"] = key(
         "`adaptive` takes χ from the sample, `fixed` is the paper's, `naive` is a control with memory",
         "adaptive",

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ampsweep.core.protocol import Status
+from ampsweep.message_passing.loop import iterate
+from ampsweep.message_passing.stopping import BLOWN_UP, StopRule
 from ampsweep.models.ising.iteration import Iteration, Step
-from ampsweep.models.loop import StopRule
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square_distance
 
 # Mean squared steps, as a share of the mean square of γ, or of 1 if that is more.
 _ROUNDING = 1e-26
 _SETTLED = 1e-5
-_BLOWN_UP = 1e8
 # On the line itself the steps fall as 1/t, so a run that converges gains this factor before its age doubles.
 _PROGRESS = 0.7
 _PATIENCE = 100
@@ -56,42 +56,52 @@ class Trajectory:
 
 
 def follow(iteration: Iteration, gamma: Array, rule: StopRule, keep: int = 0) -> Trajectory:
-    """Iterate until the step is `rule.floor` or a rounding error. The first `keep` steps are kept whole."""
-    scale = max(1.0, iteration.variance)
-    steps: list[float] = []
-    opening: list[Step] = []
-    status, best, best_at, anderson = Status.MAX_ITERATIONS, math.inf, 0, None
-    # Runs that take longer to settle lie within N^(−1/2) of the line. They are few, and would cost the most.
-    longest, plain = math.inf if rule.max_iterations else 300 + 2 * math.sqrt(gamma.size), 0
-    for t in range(1, rule.budget + 1):
-        step = iteration.step(gamma)
-        size = mean_square_distance(step.gamma, gamma)
-        steps.append(size)
-        plain += not anderson
-        if t <= keep:
-            opening.append(step)
-        if not size < _BLOWN_UP * scale:
-            status = Status.DIVERGED
-            break
-        last, gamma = gamma, step.gamma
-        if size <= rule.floor * scale or (t > 3 and steps[-4] <= size <= _ROUNDING * scale):
-            status = Status.CONVERGED
-            break
-        if size < _PROGRESS * best:
-            best, best_at = size, t
-        if rule.early and (t > 2 * best_at + _PATIENCE or plain > longest):
-            status = Status.STALLED
-            break
-        if anderson:
-            gamma = anderson.extrapolate(gamma, gamma - last)
-        elif t >= _SLOW and not rule.max_iterations and _settled(steps, scale):
-            anderson = _Anderson(gamma, gamma - last)
-    return Trajectory(status, gamma, np.array(steps), opening, plain)
+    """Iterate until the step is `rule.floor` or a rounding error. The first `keep` are kept whole."""
+    course = _Course(iteration, rule, keep)
+    run = iterate(course.step, gamma, course.stop, rule.budget)
+    return Trajectory(run.status, run.state, np.array(course.steps), course.opening, course.plain)
 
 
-def _settled(steps: list[float], scale: float) -> bool:
-    """Steps that are small but no longer fall belong to an unstable fixed point, which is not to be found."""
-    return max(steps[-20:]) < min(_SETTLED * scale, _PROGRESS * max(steps[-60:-40]))
+class _Course:
+    """The step and the stop test of one run, which both go by the sizes of its steps so far."""
+
+    def __init__(self, iteration: Iteration, rule: StopRule, keep: int) -> None:
+        self.iteration, self.rule, self.keep, self.scale = iteration, rule, keep, max(1.0, iteration.variance)
+        self.steps: list[float] = []
+        self.opening: list[Step] = []
+        self.anderson: _Anderson | None = None
+        self.plain, self.best, self.best_at = 0, math.inf, 0
+        # Slower runs lie within N^(−1/2) of the line. They are few, and would cost the most.
+        self.longest = math.inf if rule.max_iterations else 300 + 2 * math.sqrt(rule.size)
+
+    def step(self, gamma: Array) -> Array:
+        if self.anderson:
+            gamma = self.anderson.extrapolate(gamma, gamma - self.source)
+        elif len(self.steps) >= _SLOW and not self.rule.max_iterations and self._settled():
+            self.anderson = _Anderson(gamma, gamma - self.source)
+        step = self.iteration.step(gamma)
+        self.source: Array = gamma
+        self.steps.append(mean_square_distance(step.gamma, gamma))
+        self.plain += not self.anderson
+        if len(self.steps) <= self.keep:
+            self.opening.append(step)
+        return step.gamma
+
+    def stop(self, gamma: Array) -> Status | None:
+        steps, scale = self.steps, self.scale
+        t, size = len(steps), steps[-1]
+        if not size < BLOWN_UP * scale:
+            return Status.DIVERGED
+        if size <= self.rule.floor * scale or (t > 3 and steps[-4] <= size <= _ROUNDING * scale):
+            return Status.CONVERGED
+        if size < _PROGRESS * self.best:
+            self.best, self.best_at = size, t
+        stuck = t > 2 * self.best_at + _PATIENCE or self.plain > self.longest
+        return Status.STALLED if self.rule.early and stuck else None
+
+    def _settled(self) -> bool:
+        """Steps that are small but no longer fall mark an unstable fixed point, which must not be found."""
+        return max(self.steps[-20:]) < min(_SETTLED * self.scale, _PROGRESS * max(self.steps[-60:-40]))
 
 
 class _Anderson:

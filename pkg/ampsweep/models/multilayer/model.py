@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,13 +24,19 @@ from ampsweep.core.protocol import (
     Variable,
 )
 from ampsweep.ensembles.base import Ensemble, MatrixSpec
+from ampsweep.message_passing import gamp, vamp
+from ampsweep.message_passing.layers import levels
+from ampsweep.message_passing.loop import Run, iterate
+from ampsweep.message_passing.protocols import State
+from ampsweep.message_passing.scalar import departure
+from ampsweep.message_passing.stopping import StopRule, StopTest
+from ampsweep.message_passing.symmetry import SignSymmetry, Symmetry
 from ampsweep.models.glm import Glm
-from ampsweep.models.glm.algorithms.gamp import Gamp
-from ampsweep.models.glm.algorithms.iid import amp_cost
-from ampsweep.models.glm.teacher import Teacher
-from ampsweep.models.loop import iterate
+from ampsweep.models.glm.algorithms.base import Algorithm
+from ampsweep.models.glm.costs import amp_cost, vamp_cost
+from ampsweep.models.glm.teacher import Teacher, excess_sparsity, linear_predictor
 from ampsweep.models.measured import Measured
-from ampsweep.models.multilayer.amp import Amp, StackState
+from ampsweep.models.multilayer import amp
 from ampsweep.models.multilayer.stack import Layer, Stack
 from ampsweep.models.multilayer.theory.optimum import StackOptimum
 from ampsweep.models.multilayer.theory.prediction import MultilayerStateEvolution
@@ -56,8 +62,14 @@ class Multilayer(Measured, name="multilayer"):
     prior: Prior = choice("the law of the deepest layer's input", "gauss_bernoulli")
     layers: tuple[Layer, ...] = key("the layers, from the signal inward")
     channel: Channel = choice("how y follows from z = Fx", "linear")
+    algorithm: Algorithm = choice(
+        "`auto` is `gamp` if every matrix is i.i.d., else `vamp`",
+        "auto",
+        role="solver",
+        only=("auto", "gamp", "vamp"),
+    )
 
-    version = f"2 on gamp {Gamp.version}"
+    version = 3
     measured: ClassVar[Mapping[str, Variable]] = {**Glm.measured, **_BY_LAYER}
     predicted: ClassVar[Mapping[str, Variable]] = {
         **ERRORS,
@@ -82,6 +94,8 @@ class Multilayer(Measured, name="multilayer"):
                 )
             layers.append(keys.under(f"layer{k}_").build(Layer))
         parts = {"layers": tuple(layers), "ensemble": keys.read(cls, "ensemble")}
+        iid = parts["ensemble"].iid and all(layer.ensemble.iid for layer in layers)
+        parts["algorithm"] = keys.read(cls, "algorithm", auto="gamp" if iid else "vamp")
         if parts["ensemble"].columns:
             parts["N"] = keys.read(cls, "N", default=parts["ensemble"].columns)
         return keys.build(cls, **parts)
@@ -95,7 +109,7 @@ class Multilayer(Measured, name="multilayer"):
         """The model without its layers. It sets the measurements' matrix and the stop rule."""
         shared = ("N", "sampler", "max_iterations", "traces", "prior", "channel", "ensemble", "alpha")
         fields = {name: getattr(self, name) for name in (*shared, "target_mse", "early_stop")}
-        return Glm(algorithm=Gamp(), **fields)
+        return Glm(algorithm=self.algorithm, **fields)
 
     @cached_property
     def matrices(self) -> list[tuple[Ensemble, MatrixSpec]]:
@@ -110,12 +124,16 @@ class Multilayer(Measured, name="multilayer"):
         return found
 
     @property
+    def uses_vamp(self) -> bool:
+        return self.algorithm.name == "vamp"
+
+    @property
     def tractable(self) -> bool:
         return all(len(layer.channel.labels) <= _MOST_LABELS for layer in self.layers)
 
     @property
     def has_theory(self) -> bool:
-        return self.tractable and all(ensemble.iid for ensemble, _ in self.matrices)
+        return self.tractable and not self.uses_vamp and all(ensemble.iid for ensemble, _ in self.matrices)
 
     @property
     def theory(self) -> MultilayerStateEvolution:
@@ -123,37 +141,62 @@ class Multilayer(Measured, name="multilayer"):
 
     def run(self, streams: Streams) -> Outcome:
         matrices = [
-            ensemble.draw(streams(f"layer {k}" if k else "matrix"), spec)
+            self.algorithm.draw(ensemble, streams(f"layer {k}" if k else "matrix"), spec)
             for k, (ensemble, spec) in enumerate(self.matrices)
         ]
         teachers = self._teachers(matrices, streams)
-        iid = [ensemble.iid for ensemble, _ in self.matrices]
-        amp = Amp(self.stack, matrices, iid, teachers[0].measure(matrices[0]), streams("start"))
-        history = []
+        entries = [ensemble.row_entries(spec.shape[1]) for ensemble, spec in self.matrices]
+        algorithm: Any = vamp if self.uses_vamp else gamp
+        setup = amp.setup(algorithm, self.stack, matrices, entries, teachers[0].measure(matrices[0]))
+        nudges, history = amp.nudges(self.stack, matrices), []
 
-        def errors(state: StackState) -> list[float]:
-            return [teacher.error(level) for teacher, level in zip(teachers, state.levels, strict=True)]
+        def errors(states: list[State]) -> list[float]:
+            return [teacher.error(state) for teacher, state in zip(teachers, states, strict=True)]
 
-        def error(state: StackState) -> float:
+        def signal_error(state: State) -> float:
             if self.traces:
-                history.append(errors(state))
+                history.append(errors(levels(state)))
             return teachers[0].error(state)
 
-        run = iterate(amp.step, amp.start, self.outer.rule, error)
-        last = run.state
-        lagging = any(level.variance > 100 * self.target_mse for level in last.levels[1:])
+        def follow(setup: Any, start: State, rule: StopRule, error: Callable[[State], float]) -> Run[Any]:
+            """Iterate the level of `start` and those below it, until all of them have come to rest."""
+            sizes, test = nudges[-len(levels(start)) :], StopTest(rule, claim(start))
+
+            def stop(state: State) -> Status | None:
+                states = levels(state)
+                nearest = min(departure(level.mean, size) for level, size in zip(states, sizes, strict=True))
+                return test(sum(level.change for level in states), claim(state), nearest)
+
+            return iterate(partial(algorithm.step, setup), start, stop, rule.budget, error, self.target_mse)
+
+        def claim(state: State) -> float:
+            states = levels(state)
+            return state.variance if len(states) == len(teachers) else sum(level.variance for level in states)
+
+        run = follow(
+            setup,
+            algorithm.init(setup, setup.denoiser.start(streams("start"))),
+            self.outer.rule,
+            signal_error,
+        )
+        last = levels(run.state)
+        lagging = any(level.variance > 100 * self.target_mse for level in last[1:])
         if run.status is Status.RECOVERED and lagging and not self.max_iterations:
             # The signal can be exact before the deeper levels have reached their own fixed point.
-            start = replace(last, variance=sum(level.variance for level in last.levels[1:]))
+            below = replace(setup.denoiser.below, output=run.state.carry.output)
             rule = replace(self.outer.rule, max_iterations=run.iterations + round(self.outer.rule.patience))
-            last = iterate(amp.step_hidden, start, rule, lambda s: max(errors(s)[1:])).state
-        deepest = teachers[-1].signal
+            hidden = follow(below, last[1], rule, lambda state: max(errors([last[0], *levels(state)])[1:]))
+            last[1:] = levels(hidden.state)
         values: dict[str, Any] = teachers[0].score(run.state, teachers[0].channel) | {
             "layer_mse": np.array(errors(last)),
-            "excess_sparsity": np.count_nonzero(deepest) / len(deepest) - self.prior.sparsity,
+            "excess_sparsity": excess_sparsity(teachers[-1].signal, self.prior),
             "iterations": run.iterations,
             "M": self.M,
         }
+        if not self.ensemble.isotropic_rows:
+            values |= teachers[0].test(
+                linear_predictor(run.state, teachers[0].channel), self.ensemble, self.M
+            )
         if self.traces:
             values |= {"mse_trace": np.array(run.errors), "layer_mse_trace": np.array(history).T}
         return Outcome(run.status, values)
@@ -163,7 +206,9 @@ class Multilayer(Measured, name="multilayer"):
         rng = streams("teacher")
         signal, teachers = self.prior.sample(rng, matrices[-1].shape[1]), []
         for k, level in reversed(list(enumerate(self.stack.levels))):
-            teachers.append(Teacher(self.prior, level.channel, signal, level.blind, rng))
+            teachers.append(
+                Teacher(level.channel, signal, SignSymmetry() if level.blind else Symmetry(), rng)
+            )
             if k:
                 signal = teachers[-1].measure(matrices[k])
         return teachers[::-1]
@@ -173,7 +218,7 @@ class Multilayer(Measured, name="multilayer"):
             return {}
         return StackOptimum(self.stack).predict(self.alpha) | self.theory.predict(self.alpha)
 
-    def boundaries(self) -> Mapping[str, float]:
+    def boundaries(self) -> Mapping[str, Any]:
         if not self.has_theory:
             return {}
         return {"alpha_it": StackOptimum(self.stack).alpha_it} | self.theory.boundaries()
@@ -189,11 +234,11 @@ class Multilayer(Measured, name="multilayer"):
         iterations = min(
             self.theory.pace(self.alpha, self.N) if self.tractable else 50, self.outer.rule.budget
         )
-        total = amp_cost(self.outer, iterations)
+        total = (vamp_cost if self.uses_vamp else amp_cost)(self.outer, iterations)
         for layer, (ensemble, spec) in zip(self.layers, self.matrices[1:], strict=True):
             width, labels = spec.shape[0], max(len(layer.channel.labels), 1)
             own = Cost(iterations * (4e-5 + 2e-8 * labels * width), 160 * sum(spec.shape))
-            total += own + ensemble.cost(spec, 2 * iterations)
+            total += own + (ensemble.factored_cost if self.uses_vamp else ensemble.cost)(spec, 2 * iterations)
         return total
 
     def check(self) -> None:

@@ -13,10 +13,9 @@ import numpy as np
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Cost
 from ampsweep.ensembles.base import Ensemble, MatrixSpec
-from ampsweep.models.glm.algorithms.base import Predictor, Problem
-from ampsweep.models.glm.algorithms.iid import IidAlgorithm
+from ampsweep.message_passing.protocols import State
+from ampsweep.models.glm.algorithms.base import Algorithm, Predictor, Problem
 from ampsweep.models.glm.teacher import TEST_ROWS
-from ampsweep.models.loop import State
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 from ampsweep.operators.dense import Dense
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 STEPS = 200
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class BaselineState(State):
     """`variance` is the squared error on the training rows."""
 
@@ -36,7 +35,7 @@ class BaselineState(State):
 
 
 @dataclass(frozen=True)
-class Baseline(IidAlgorithm[BaselineState]):
+class Baseline(Algorithm):
     @abstractmethod
     def estimator(self, problem: Problem, seed: int) -> Any:
         """One that takes up to `STEPS` more steps each time that it is fitted."""
@@ -52,6 +51,7 @@ class Baseline(IidAlgorithm[BaselineState]):
         return BaselineState(
             mean=np.zeros(problem.matrix.shape[1]),
             variance=1 + float(np.mean(problem.y**2)),
+            change=math.inf,
             estimator=self.estimator(problem, int(rng.integers(2**32))),
         )
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ampsweep.message_passing.safeguards import VARIANCE_DAMPING
 from ampsweep.models.evolution import settle
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.numerics.jit import Array
@@ -19,7 +20,6 @@ from ampsweep.numerics.jit import Array
 # An error below this share of E x² is exact recovery.
 NEGLIGIBLE = 1e-16
 # From a symmetric start the undamped V and Σ oscillate, so V ← 0.8 V + 0.2 V_new. No fixed point moves.
-VARIANCE_DAMPING = 0.8
 
 
 class Overlaps(NamedTuple):

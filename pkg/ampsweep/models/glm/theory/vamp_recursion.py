@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ampsweep.channels.linear import Linear
+from ampsweep.message_passing.safeguards import WIDEST
 from ampsweep.models.glm.theory.invariant import InvariantCurve
 from ampsweep.models.glm.theory.recursion import Overlaps, Recursion
 from ampsweep.spectra.gram import Gram
 
-# The algorithm caps the variance of the prior's message at this multiple of E x², and then has no theory.
-WIDEST = 100.0
 # The least variance of a message.
 SHARPEST = 1e-60
 

@@ -1,7 +1,6 @@
 """What the theory of a generalised linear model predicts."""
 
 from ampsweep.core.protocol import Axis, Variable
-from ampsweep.models.theory import OTHER_THRESHOLDS
 from ampsweep.models.variables import ERRORS, THEORY
 
 LANDSCAPE = Axis("landscape_point", "point of the landscape")
@@ -9,7 +8,6 @@ LANDSCAPE = Axis("landscape_point", "point of the landscape")
 PREDICTED = {
     **ERRORS,
     **THEORY,
-    **OTHER_THRESHOLDS,
     "landscape": Variable("free entropy", (LANDSCAPE,), against="landscape_mse"),
     "landscape_mse": Variable("mean squared error", (LANDSCAPE,), log=True, beside="mse"),
     "alpha_instability": Variable("instability at zero overlap"),

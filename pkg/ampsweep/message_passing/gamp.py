@@ -1,0 +1,136 @@
+"""Generalised approximate message passing (Rangan, arXiv:1010.5141). One iteration is
+
+    ω = F x̂ − V g_previous          V = v                      predict z, less the Onsager term
+    g = g_out(y, ω, V)              A = −α mean(∂g/∂ω)         score the prediction
+    R = x̂ + Σ Fᵀg                   Σ = 1/A                    a noisy copy of x
+    x̂, v = denoise(R, Σ)
+
+With soft thresholding for the denoiser this is the AMP of Donoho, Maleki and Montanari, with K × K variances
+it is the committee machine's, and with a `layers.LayerDenoiser` it is multi-layer AMP.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ampsweep.message_passing.protocols import Denoiser, Estimate, Output, State
+from ampsweep.message_passing.variances import Variance, inverse, times
+from ampsweep.numerics.jit import Array
+from ampsweep.numerics.norms import compare_steps
+from ampsweep.operators.base import Operator
+from ampsweep.operators.running import RunningProduct
+
+
+class LinearStep:
+    """Products with a matrix whose independent entries have the variance 1/N.
+
+    Parameters
+    ----------
+    matrix
+        The M × N matrix F.
+    profile
+        For a matrix of R × C equal blocks, an R × C array: N times the variance of the entries of each block.
+        x then has the shape (C, N/C) and z the shape (R, M/R), and each block has a variance of its own.
+    """
+
+    def __init__(self, matrix: Operator, profile: Array | None = None) -> None:
+        self.alpha, self.profile = matrix.shape[0] / matrix.shape[1], profile
+        self._products = RunningProduct(matrix), RunningProduct(matrix, adjoint=True)
+
+    def output_variance(self, v: Variance) -> Variance:
+        """V, the variance of z, from the variance v of x."""
+        return v if self.profile is None else self.profile @ v / self.profile.shape[1]
+
+    def input_precision(self, slope: Variance) -> Variance:
+        """A, what the measurements tell about x, from the mean of ∂g/∂ω."""
+        return -self.alpha * (slope if self.profile is None else self.profile.T @ slope / len(self.profile))
+
+    def product(self, x: Array, scale: Variance, add: Array | None, weight: Variance, adjoint: bool) -> Array:
+        """scale · F x + weight · add, or the same with Fᵀ. With scalar factors it takes one pass."""
+        product = self._products[adjoint]
+        if self.profile is None and isinstance(scale, float) and isinstance(weight, float):
+            return product(x, scale=scale, add=add, weight=weight)
+        image = (
+            product(x)
+            if self.profile is None
+            else product(x.ravel()).reshape(self.profile.shape[adjoint], -1)
+        )
+        return times(scale, image) if add is None else times(scale, image) + times(weight, add)
+
+
+# How the score is turned into R: the gain by which g and A are scaled, Σ, and the weight that the policy gave
+# to the residuals in choosing them. The textbook has 1, 1/A and 0.
+Calibration = tuple[float, Variance, float]
+
+
+@dataclass(slots=True)
+class GampState(State):
+    carry: Any
+    iteration: int
+    # The estimate of the iteration before, and the cosine of the last two steps.
+    previous: Array
+    cosine: float
+    # The Onsager term of the next ω is `onsager` times `score`. Before the first iteration there is none.
+    score: Array | None
+    onsager: Variance
+    calibration: Calibration | None
+    # ω and V, once `predict_output` has computed them.
+    prediction: tuple[Array, Variance] | None = None
+
+
+class Safeguards:
+    """A policy that keeps finite systems stable. This base class is the textbook, which has none."""
+
+    def calibrate(self, g: Array, A: Variance, state: GampState) -> Calibration | None:
+        """None if every score is zero, so that the estimate is a fixed point."""
+        return (1.0, inverse(A), 0.0) if g.any() else None
+
+    def settle(self, new: GampState, old: GampState) -> GampState:
+        """The state to go on from, such as a damped one. `new` may be changed in place."""
+        return new
+
+
+@dataclass(slots=True)
+class Setup:
+    """The parts of one problem, which stay the same from one iteration to the next."""
+
+    denoiser: Denoiser
+    linear: LinearStep
+    output: Output
+    safeguards: Safeguards
+
+
+def init(setup: Setup, start: Estimate) -> GampState:
+    """The state before the first iteration, from a first estimate such as the prior's mean and variance."""
+    mean, variance, carry = start
+    return GampState(mean, variance, math.inf, carry, 0, mean, 0.0, None, 0.0, None)
+
+
+def step(setup: Setup, state: GampState) -> GampState:
+    """One iteration: two products with the matrix, one score and one denoising."""
+    omega, V = predict_output(setup, state)
+
+    g, slope = setup.output.score(omega, V)
+    A = setup.linear.input_precision(slope)
+    calibration = setup.safeguards.calibrate(g, A, state)
+    if calibration is None:
+        return replace(state, change=0.0)
+
+    # R = gain · Σ (Fᵀg + A x̂), which is x̂ + Σ Fᵀg in the textbook.
+    gain, Sigma, _ = calibration
+    R = setup.linear.product(g, gain * Sigma, add=state.mean, weight=gain * times(Sigma, A), adjoint=True)
+
+    mean, v, carry = setup.denoiser.denoise(R, Sigma, state.carry)
+
+    change, cosine = compare_steps(mean, state.mean, state.previous)
+    onsager = gain * setup.linear.output_variance(v)
+    new = GampState(mean, v, change, carry, state.iteration + 1, state.mean, cosine, g, onsager, calibration)
+    return setup.safeguards.settle(new, state)
+
+
+def predict_output(setup: Setup, state: GampState) -> tuple[Array, Variance]:
+    """ω = F x̂ − V g and V: the belief about z that leaves out each measurement's own part in it."""
+    if state.prediction is None:
+        omega = setup.linear.product(state.mean, 1.0, add=state.score, weight=-state.onsager, adjoint=False)
+        state.prediction = omega, setup.linear.output_variance(state.variance)
+    return state.prediction
