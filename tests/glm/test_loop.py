@@ -17,7 +17,7 @@ def scripted(script, rule=StopRule(1000), error=None, target=0.0):  # noqa: B008
 
     def stop(t):
         variance, change, *departure = script(t)
-        return test(change, variance, *departure)
+        return test.status(change, variance, *departure)
 
     return iterate(lambda t: t + 1, 0, stop, rule.budget, error, target)
 

@@ -45,7 +45,7 @@ def test_a_linear_gaussian_stack_finds_the_exact_posterior_mean(iid, share):
     run = iterate(
         lambda state: gamp.step(setup, state),
         gamp.init(setup, setup.denoiser.start(rng)),
-        lambda state: test(sum(level.change for level in levels(state)), state.variance),
+        lambda state: test.status(sum(level.change for level in levels(state)), state.variance),
         1000,
     )
 

@@ -13,50 +13,11 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ampsweep.message_passing.products import LinearStep
 from ampsweep.message_passing.protocols import Denoiser, Estimate, Output, State
 from ampsweep.message_passing.variances import Variance, inverse, times
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import compare_steps
-from ampsweep.operators.base import Operator
-from ampsweep.operators.running import RunningProduct
-
-
-class LinearStep:
-    """Products with a matrix whose independent entries have the variance 1/N.
-
-    Parameters
-    ----------
-    matrix
-        The M × N matrix F.
-    profile
-        For a matrix of R × C equal blocks, an R × C array: N times the variance of the entries of each block.
-        x then has the shape (C, N/C) and z the shape (R, M/R), and each block has a variance of its own.
-    """
-
-    def __init__(self, matrix: Operator, profile: Array | None = None) -> None:
-        self.alpha, self.profile = matrix.shape[0] / matrix.shape[1], profile
-        self._products = RunningProduct(matrix), RunningProduct(matrix, adjoint=True)
-
-    def output_variance(self, v: Variance) -> Variance:
-        """V, the variance of z, from the variance v of x."""
-        return v if self.profile is None else self.profile @ v / self.profile.shape[1]
-
-    def input_precision(self, slope: Variance) -> Variance:
-        """A, what the measurements tell about x, from the mean of ∂g/∂ω."""
-        return -self.alpha * (slope if self.profile is None else self.profile.T @ slope / len(self.profile))
-
-    def product(self, x: Array, scale: Variance, add: Array | None, weight: Variance, adjoint: bool) -> Array:
-        """scale · F x + weight · add, or the same with Fᵀ. With scalar factors it takes one pass."""
-        product = self._products[adjoint]
-        if self.profile is None and isinstance(scale, float) and isinstance(weight, float):
-            return product(x, scale=scale, add=add, weight=weight)
-        image = (
-            product(x)
-            if self.profile is None
-            else product(x.ravel()).reshape(self.profile.shape[adjoint], -1)
-        )
-        return times(scale, image) if add is None else times(scale, image) + times(weight, add)
-
 
 # How the score is turned into R: the gain by which g and A are scaled, Σ, and the weight that the policy gave
 # to the residuals in choosing them. The textbook has 1, 1/A and 0.
@@ -118,7 +79,7 @@ def step(setup: Setup, state: GampState) -> GampState:
 
     # R = gain · Σ (Fᵀg + A x̂), which is x̂ + Σ Fᵀg in the textbook.
     gain, Sigma, _ = calibration
-    R = setup.linear.product(g, gain * Sigma, add=state.mean, weight=gain * times(Sigma, A), adjoint=True)
+    R = setup.linear.adjoint(g, scale=gain * Sigma, weight=gain * times(Sigma, A), add=state.mean)
 
     mean, v, carry = setup.denoiser.denoise(R, Sigma, state.carry)
 
@@ -131,6 +92,6 @@ def step(setup: Setup, state: GampState) -> GampState:
 def predict_output(setup: Setup, state: GampState) -> tuple[Array, Variance]:
     """ω = F x̂ − V g and V: the belief about z that leaves out each measurement's own part in it."""
     if state.prediction is None:
-        omega = setup.linear.product(state.mean, 1.0, add=state.score, weight=-state.onsager, adjoint=False)
+        omega = setup.linear.forward(state.mean, scale=1.0, weight=-state.onsager, add=state.score)
         state.prediction = omega, setup.linear.output_variance(state.variance)
     return state.prediction

@@ -23,9 +23,9 @@ from ampsweep.numerics.norms import mean_square, mean_square_distance
 _SIGNIFICANT = 8.0
 # It explains a relative gap of order one if only so many entries of x are still uncertain, or if a row of the
 # matrix has only so many non-zeros.
-_FEW_UNCERTAIN, _FEW_NON_ZEROS = 20.0, 30.0
+_FEW_UNCERTAIN, _FEW_NON_ZEROS = 14.0, 30.0
 # A tolerance below this is not worth measuring.
-_NEGLIGIBLE = 0.05
+_NEGLIGIBLE = 0.1
 # With a wrong model and a symmetric start, V and Σ overcorrect each other. So V ← 0.8 V + 0.2 V_new.
 VARIANCE_DAMPING = 0.8
 # From VAMP's symmetric start, a rotating mode of the noise can outgrow the signal unless it is damped.

@@ -45,7 +45,7 @@ class StopTest:
         self.changes: list[float] = []
         self.levels: list[float] = []
 
-    def __call__(self, change: float, variance: float, departure: float = math.inf) -> Status | None:
+    def status(self, change: float, variance: float, departure: float = math.inf) -> Status | None:
         """The status after an iteration, or None to go on.
 
         `change` is the mean squared step, `variance` the claimed error, and `departure` the mean squared

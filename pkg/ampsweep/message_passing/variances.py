@@ -23,7 +23,7 @@ def is_covariance(variance: Variance) -> bool:
 
 def times(variance: Variance, other: Any) -> Any:
     """The product of a variance with a vector, or with another variance of its form."""
-    if isinstance(variance, float) or isinstance(other, float) or not is_covariance(variance):
+    if isinstance(variance, float) or not is_covariance(variance):
         return variance * other
     return variance @ other
 

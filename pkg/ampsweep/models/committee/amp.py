@@ -11,6 +11,7 @@ import numpy as np
 
 from ampsweep.message_passing import gamp
 from ampsweep.message_passing.gamp import Calibration, GampState
+from ampsweep.message_passing.products import VectorStep
 from ampsweep.message_passing.variances import per_entry
 from ampsweep.models.committee.denoise import BinaryWeights, GaussianWeights, map_eigenvalues
 from ampsweep.models.committee.vote import Vote
@@ -38,7 +39,7 @@ def setup(binary: bool, matrix: Operator, y: Array, rng: np.random.Generator) ->
     """For binary or Gaussian weights. `rng` draws the nudge."""
     return gamp.Setup(
         denoiser=BinaryWeights() if binary else GaussianWeights(),
-        linear=gamp.LinearStep(matrix),
+        linear=VectorStep(matrix),
         output=VoteOutput(y),
         safeguards=CommitteeSafeguards(rng, normalise=not binary),
     )

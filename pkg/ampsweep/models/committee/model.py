@@ -67,7 +67,7 @@ class Committee(Measured, name="committee"):
         test = StopTest(StopRule(self.N, self.budget, self.early_stop), variance=1.0)
 
         def stop(state: gamp.GampState) -> Status | None:
-            status = test(state.change, per_entry(state.variance), amp.departure(state))
+            status = test.status(state.change, per_entry(state.variance), amp.departure(state))
             return None if status is Status.CONVERGED and amp.awaits_nudge(state) else status
 
         run = iterate(

@@ -116,7 +116,7 @@ class Glm(Measured, name="glm"):
         test, nudge = StopTest(self.rule, start.variance), problem.denoiser.nudge
 
         def stop(state: State) -> Status | None:
-            return test(state.change, state.variance, departure(state.mean, nudge))
+            return test.status(state.change, state.variance, departure(state.mean, nudge))
 
         run = iterate(
             partial(algorithm.step, setup), start, stop, self.rule.budget, teacher.error, self.target_mse

@@ -165,7 +165,7 @@ class Multilayer(Measured, name="multilayer"):
             def stop(state: State) -> Status | None:
                 states = levels(state)
                 nearest = min(departure(level.mean, size) for level, size in zip(states, sizes, strict=True))
-                return test(sum(level.change for level in states), claim(state), nearest)
+                return test.status(sum(level.change for level in states), claim(state), nearest)
 
             return iterate(partial(algorithm.step, setup), start, stop, rule.budget, error, self.target_mse)
 
