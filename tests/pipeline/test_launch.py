@@ -7,7 +7,8 @@ import pytest
 
 from ampsweep import StudyError
 from ampsweep.cli import running
-from ampsweep.pipeline import invocation, launch
+from ampsweep.pipeline import invocation, launch, simulation
+from ampsweep.pipeline.settings import Settings
 
 
 @pytest.fixture
@@ -50,6 +51,12 @@ def test_a_profiles_file_is_not_taken_for_the_study():
     flags = ["--profile", "site/config.yaml"]
     assert running._study_and_flags((*flags, "my.yaml")) == (Path("my.yaml"), flags)
     assert running._study_and_flags(tuple(flags)) == (Path("study.yaml"), flags)
+
+
+def test_a_job_starts_no_more_workers_than_the_cpu_quota_allows(monkeypatch):
+    monkeypatch.setattr("dask.system.CPU_COUNT", 3)
+    monkeypatch.setattr("ampsweep.sweep.cluster.local", lambda workers, memory: workers)
+    assert simulation._pool(Settings(), 64, 1e12, 1e6, Path()) == 3
 
 
 def test_windows_is_sent_to_wsl_at_once(monkeypatch):

@@ -51,5 +51,7 @@ class Progress:
     def shown(self) -> Iterator[None]:
         """Redrawn in place on a terminal; in a log, a line now and then."""
         with self._bar:
+            # The speed is measured from here, and not from the first result.
+            self._bar.advance(self._task, 0)
             yield
             self._bar.update(self._task, completed=1)
