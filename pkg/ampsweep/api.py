@@ -10,6 +10,7 @@ import xarray as xr
 
 from ampsweep.analysis.predictions import refuse_auto
 from ampsweep.core.errors import StudyError
+from ampsweep.core.scratch import reusing_memory
 from ampsweep.core.study import Study
 from ampsweep.core.threads import one_thread
 from ampsweep.schema.frozen import freeze
@@ -75,7 +76,7 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
             pool = DaskPool(client)
         ledger, campaigns = Ledger(), campaign.campaigns(study)
         sweep = driver.Driver(ledger)
-        with one_thread():
+        with one_thread(), reusing_memory():
             sweep.ask(one.rounds(ledger) for one in campaigns)
             sweep.run(pool)
             return runs.to_dataset(study, {one.curve.identity: one.table(ledger) for one in campaigns})

@@ -1,11 +1,14 @@
 """The fast samplers of i.i.d. matrices act as one fixed matrix of the right law."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
+from ampsweep.core.scratch import allocate, reusing_memory
 from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.ensembles.sparse import Sparse
 from ampsweep.operators.bits import SignMatrix, random_bits
@@ -13,7 +16,6 @@ from ampsweep.operators.dense import Dense
 from ampsweep.operators.gaussian import LazyGaussian, TriangularGaussian
 from ampsweep.operators.lookup import by_bytes
 from ampsweep.operators.running import RunningProduct
-from ampsweep.operators.workspace import Workspace
 from support.runs import LEVEL, assert_mean, assert_same_law
 
 pytestmark = pytest.mark.usefixtures("matrix_free")
@@ -88,6 +90,91 @@ def test_any_order_of_queries(shape, queries, scale):
     assert_one_matrix(F, log)
 
 
+@pytest.fixture
+def blocks(monkeypatch):
+    """K vectors share their passes at any size."""
+    monkeypatch.setattr("ampsweep.operators.gaussian._LEAST_FOR_BLOCKS", 0)
+
+
+@pytest.mark.usefixtures("blocks")
+@pytest.mark.parametrize("dtype", [SINGLE, DOUBLE], ids=str)
+@pytest.mark.parametrize("counts", [(2,), (5,), (3, 1, 1, 2)], ids=str)
+def test_a_long_run_on_blocks_keeps_to_one_matrix(counts, dtype):
+    """A block power method, whose vectors also become dependent on each other. The workspace has to grow."""
+    rng = np.random.default_rng(0)
+    F, xs, log = LazyGaussian(rng, (700, 600), dtype), rng.standard_normal((5, 600)), []
+    for step in range(170 // counts[0] * len(counts)):
+        x = xs[: counts[step % len(counts)]].copy()
+        y = F.forward(x).astype(float)
+        back = F.adjoint(y).astype(float)
+        log += [(False, *pair) for pair in zip(x, y, strict=True)]
+        log += [(True, *pair) for pair in zip(y, back, strict=True)]
+        back = back / np.linalg.norm(back, axis=1, keepdims=True)
+        xs[: len(x)] = (back + back[0]) / 2 + 0.1 ** (step % 9) / 600 * rng.standard_normal(x.shape)
+    matrix, squares = assert_one_matrix(F, log), stats.chi2(700 * 600)
+    assert squares.ppf(LEVEL) < np.sum(matrix**2) * 600 < squares.isf(LEVEL)
+
+
+@settings(max_examples=40)
+@given(
+    queries=st.lists(
+        st.tuples(st.booleans(), st.lists(st.sampled_from([0, 1e-9, 3e-7, 1e-4, 1]), min_size=1, max_size=5)),
+        max_size=30,
+    ),
+    scale=st.sampled_from([1e-25, 1, 1e25]),
+)
+def test_any_order_of_blocks(queries, scale):
+    """Zero, repeated and nearly repeated rows, within a block and from one block to the next."""
+    rng = np.random.default_rng(0)
+    F, last, log = LazyGaussian(rng, (97, 128), SINGLE), [np.zeros(128), np.zeros(97)], []
+    for transposed, novelty in queries:
+        steps = scale * np.c_[novelty] * rng.standard_normal((len(novelty), len(last[transposed])))
+        rows = last[transposed] + np.cumsum(steps, axis=0)
+        with mock.patch("ampsweep.operators.gaussian._LEAST_FOR_BLOCKS", 0):
+            answers, last[transposed] = (F.adjoint if transposed else F.forward)(rows), rows[-1]
+        log += [(transposed, *pair) for pair in zip(rows, answers.astype(float), strict=True)]
+    assert_one_matrix(F, log)
+
+
+def test_blocks_of_long_rows_stay_consistent():
+    rng = np.random.default_rng(0)
+    F, x, log = LazyGaussian(rng, (30_000, 50_001), SINGLE), rng.standard_normal((3, 50_001)), []
+    for _ in range(25):
+        y = F.forward(x).astype(float)
+        back = F.adjoint(y).astype(float)
+        log.append((x, y, back))
+        x = x + 0.1 * back
+    v, u, back = map(np.concatenate, zip(*log, strict=True))
+    scale = np.outer(np.linalg.norm(u, axis=1), np.linalg.norm(v, axis=1))
+    assert abs((u @ u.T - back @ v.T) / scale).max() < 50 * np.finfo(SINGLE).eps
+
+
+@pytest.mark.usefixtures("blocks")
+def test_a_bad_row_spoils_only_its_own_answer():
+    F, rows = LazyGaussian(np.random.default_rng(0), (90, 80), SINGLE), np.ones((4, 80))
+    rows[0, 3], rows[2, 5], rows[3] = np.nan, np.inf, 0
+    answers = F.forward(rows)
+    assert np.isnan(answers[[0, 2]]).all()
+    assert_one_matrix(F, [(False, rows[k], answers[k]) for k in (1, 3)])
+
+
+@pytest.mark.usefixtures("blocks")
+def test_answers_to_adaptive_blocks_have_the_dense_law():
+    def statistics(F):
+        x, found = np.array([np.ones(80), np.arange(80) / 80]), []
+        for step in range(8):
+            y = F.forward(x)
+            x = np.tanh(F.adjoint(y) - x[::-1] + 0.1)
+            found += [y[0] @ y[0], y[0] @ y[1], x[1].sum(), x[0, 0]] if step in (0, 2, 7) else []
+        return found
+
+    rng = np.random.default_rng(0)
+    lazy = np.array([statistics(LazyGaussian(rng, (60, 80), SINGLE)) for _ in range(600)])
+    dense = np.array([statistics(Dense(rng.standard_normal((60, 80)) / 80**0.5)) for _ in range(600)])
+    for first, second in zip(lazy.T, dense.T, strict=True):
+        assert_same_law(first, second)
+
+
 @pytest.mark.parametrize("sampler", [LazyGaussian, TriangularGaussian])
 def test_answers_to_adaptive_queries_have_the_dense_law(sampler):
     def statistics(F):
@@ -112,10 +199,21 @@ def test_the_triangular_sampler_refuses_other_queries():
         F.adjoint(np.ones(100))
 
 
+def test_memory_is_reused_only_when_no_view_of_it_is_left():
+    with reusing_memory():
+        view = allocate(1000)[8:].view(float)
+        address = view.ctypes.data - 8
+        other = allocate(1000)
+        assert not np.shares_memory(view, other)
+        del view
+        assert allocate(500).ctypes.data == address
+
+
 @pytest.mark.parametrize("sampler", [LazyGaussian, TriangularGaussian])
 def test_reused_memory_leaves_no_trace(sampler):
+    @reusing_memory()
     def answers(garbage):
-        Workspace(1000, [(1000, SINGLE)]).arrays[0].view(np.uint8)[:] = garbage
+        allocate(4_000_000)[:] = garbage
         rng = np.random.default_rng(0)
         return np.concatenate(
             [entry[2] for entry in power_method(sampler(rng, (401, 403), SINGLE), 170, rng)]

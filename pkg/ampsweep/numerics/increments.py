@@ -21,10 +21,9 @@ def begin(x: Array, last: Array, sums: Array, change: Array) -> None:
     """Write the vector that is to be multiplied into `change`, and copy x into `last`."""
     size, shrink = 0.0, 1 / sums[-1]
     for i in range(len(change)):
-        change[i] = (x[i] - last[i]) * shrink
-        size += abs(x[i])
-    for i in range(len(change)):
-        last[i] = x[i]
+        value = x[i]
+        change[i], last[i] = (value - last[i]) * shrink, value
+        size += abs(value)
     if size > sums[-2]:
         sums[-2] = size
     if size < 0.01 * sums[-2] or size > 1e20 * sums[-1]:

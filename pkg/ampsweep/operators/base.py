@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from ampsweep.numerics.jit import Array
 
 # The arguments of one running product: x, last, sums, scale, weight, add and out. See `numerics.increments`.
 Increment = tuple[Array, Array, Array, float, float, Array, Array]
+# What a subclass's own products can take.
+Takes = Literal["one", "rows", "any"]
 
 
 class Operator(ABC):
@@ -23,8 +25,8 @@ class Operator(ABC):
 
     A subclass sets `shape`, and `dtype` unless that is float64. It writes `forward` and `adjoint` for one
     vector, which is real if `dtype` is. This class checks the length of the input, loops over rows, and
-    multiplies real and imaginary parts separately. A subclass that is declared with `batched=True` gets
-    all K rows in one call.
+    multiplies real and imaginary parts separately. A subclass that is declared with `takes="rows"` gets
+    all K rows in one call, and one with `takes="any"` gets its input as it is, unchecked.
 
     Examples
     --------
@@ -42,12 +44,13 @@ class Operator(ABC):
     shape: tuple[int, int]
     dtype: np.dtype = np.dtype(float)
 
-    def __init_subclass__(cls, batched: bool = False, **options: Any) -> None:
+    def __init_subclass__(cls, takes: Takes = "one", **options: Any) -> None:
         super().__init_subclass__(**options)
         for transposed, name in enumerate(("forward", "adjoint")):
             product = getattr(cls, name)
             if product is not getattr(Operator, name) and not hasattr(product, "takes_any_vectors"):
-                setattr(cls, name, _for_any_vectors(product, transposed, batched))
+                if takes != "any":
+                    setattr(cls, name, _for_any_vectors(product, transposed, batched=takes == "rows"))
                 # A parent's own versions of these would bypass the new product.
                 for shortcut in {"advance", "toarray"} - vars(cls).keys():
                     setattr(cls, shortcut, getattr(Operator, shortcut))
@@ -71,19 +74,17 @@ class Operator(ABC):
         begin(x, last, sums, change)
         finish(sums, self.adjoint(change) if transposed else self.forward(change), scale, weight, add, out)
 
-    def forward_block(self, xs: Array) -> Array:
-        return self.forward(xs)
-
-    def adjoint_block(self, ys: Array) -> Array:
-        return self.adjoint(ys)
-
 
 def _for_any_vectors(product: Callable[..., Array], transposed: int, batched: bool) -> Callable[..., Array]:
     """Extend a subclass's product to rows and to complex vectors. Kernels rely on its check of the length."""
+    axis = 1 - transposed
 
     @wraps(product)
     def extended(self: Operator, x: Array) -> Array:
-        x, length = np.asarray(x), self.shape[1 - transposed]
+        length = self.shape[axis]
+        if type(x) is np.ndarray and x.ndim == 1 and len(x) == length and x.dtype.kind != "c":
+            return product(self, x)
+        x = np.asarray(x)
         if x.shape != (length,) and x.shape[1:] != (length,):
             raise ValueError(
                 f"an array of shape {x.shape} does not fit a matrix of shape {self.shape}: "

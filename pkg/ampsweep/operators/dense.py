@@ -7,12 +7,15 @@ from ampsweep.core.protocol import Cost
 from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.operators.base import Increment, Operator
+from ampsweep.operators.multiply import add_combinations, inner_products
 
 # A matrix of up to this many bytes stays in the cache, where no other form of it is quicker.
 _SMALL_BYTES = 350_000
+# Up to this many vectors, the kernels of `multiply` are quicker than BLAS.
+_FEW = 10
 
 
-class Dense(Operator, batched=True):
+class Dense(Operator, takes="rows"):
     """A real or complex matrix that is stored as a NumPy array or a SciPy sparse matrix.
 
     Products are taken in the matrix's own precision, or in double precision if it holds integers.
@@ -25,13 +28,22 @@ class Dense(Operator, batched=True):
         self.shape = matrix.shape[0], matrix.shape[1]
         # Whether the kernel can take it: it must be a real array in one piece of memory.
         self._plain = type(matrix) is np.ndarray and matrix.flags.forc and matrix.dtype.char in "fd"
+        self._few = _FEW if self._plain and matrix.flags.c_contiguous else 0
 
     def forward(self, x: Array) -> Array:
         x = np.asarray(x, self.dtype)
-        return self.matrix @ x if x.ndim == 1 else x @ self.matrix.T
+        if x.ndim == 1:
+            return self.matrix @ x
+        if len(x) <= self._few:
+            return inner_products(np.ascontiguousarray(x), self.matrix).astype(self.dtype, copy=False)
+        return x @ self.matrix.T
 
     def adjoint(self, y: Array) -> Array:
         y = np.asarray(y, self.dtype)
+        if y.ndim == 2 and len(y) <= self._few:
+            out = np.zeros((len(y), self.shape[1]), self.dtype)
+            add_combinations(np.ascontiguousarray(y, float), self.matrix, out)
+            return out
         return (y.conj() @ self.matrix).conj() if self.dtype.kind == "c" else y @ self.matrix
 
     def advance(self, transposed: int, increment: Increment) -> None:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array, kernel, leaf
+from ampsweep.operators.multiply import four
 
 # Columns are taken in tiles: short enough for the vectors to stay in the cache while the rows pass by, and
 # long enough for those to stream. Sums are added up tile by tile too, which keeps single precision accurate.
@@ -47,13 +48,13 @@ def advance(
     v: Array, z: NDArray[Any], d: Array, inner_v: Array, marks_v: NDArray[np.int64],
     u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, marks_u: NDArray[np.int64],
     unit: float, closed: bool,
-    x: Array, last: Array, sums: Array, gain: float, weight: float, other: Array, out: Array,
+    x: Array, last: Array, sums: Array, scale: float, weight: float, add: Array, out: Array,
 ) -> None:  # fmt: skip
     """`product`, as a step of a running product."""
     change, answer = np.empty(len(x), v.dtype), np.empty(len(out), v.dtype)
     begin(x, last, sums, change)
     product(v, z, d, inner_v, marks_v, u, xi, d_t, inner_u, marks_u, unit, closed, change, answer)
-    finish(sums, answer, gain, weight, other, out)
+    finish(sums, answer, scale, weight, add, out)
 
 
 @kernel
@@ -72,9 +73,9 @@ def product(
     source, target = Side(v, z, d, inner_v, marks_v), Side(u, xi, d_t, inner_u, marks_u)
     k, j, x = source.marks[0], target.marks[0], x[: source.marks[2]]
     out = np.zeros(target.marks[2], x.dtype)
-    length, answer[len(out) :] = _norm(x), 0
+    length, answer[len(out) :] = norm(x), 0
     if not 0 < length < np.inf:
-        _scale(out[: len(answer)], length, answer)
+        rescale(out[: len(answer)], length, answer)
         return
     probe = np.empty(min(_TILE, max(source.marks[2], target.marks[2])), x.dtype)
     settle(source)
@@ -83,7 +84,7 @@ def product(
         _scan(target, source.normals[k], unit, probe)
 
     query = source.basis[k, : source.marks[2]]
-    _scale(x, 1 / length, query)
+    rescale(x, 1 / length, query)
     source.basis[k, len(x) :] = 0
     weights, coefficients = np.zeros(j + 1), np.zeros(k + 1)
     _add_dots(target.normals, j, query, unit, weights)
@@ -98,16 +99,16 @@ def product(
             source.marks[0] = k = k + 1
             break
         settle(source)
-        rest = _norm(query)
-        _scale(query, 1 / rest if rest else 0.0, query)
+        rest = norm(query)
+        rescale(query, 1 / rest if rest else 0.0, query)
         left *= rest
 
     rounded = np.empty(k, x.dtype)
-    _scale(coefficients[:k], 1.0, rounded)
+    rescale(coefficients[:k], 1.0, rounded)
     _add_dots(source.correction, j, rounded, 1.0, weights)
     _sweep(target, weights, out)
     _add_rows(source.normals, coefficients[:k], unit, out)
-    _scale(out[: len(answer)], length, answer)
+    rescale(out[: len(answer)], length, answer)
 
 
 @kernel
@@ -142,7 +143,7 @@ def _scan(side: Side, normals: NDArray[Any], unit: float, probe: Array) -> bool:
                 for i in range(4):
                     inner[vector, row + i] += sums[i]
     if k:
-        inner[1, last] = _norm(basis[last, :width])
+        inner[1, last] = norm(basis[last, :width])
         for vector in (0, 2):
             for row in range(last):
                 inner[vector, last] -= inner[1, row] * inner[vector, row]
@@ -172,9 +173,9 @@ def _sweep(side: Side, weights: Array, out: Array) -> None:
         for row in range((last - 1) // 4 * 4, -1, -4):
             a, b = basis[row, start:stop], basis[min(row + 1, last - 1), start:stop]
             c, d = basis[min(row + 2, last - 1), start:stop], basis[min(row + 3, last - 1), start:stop]
-            ax, bx, cx, dx = _four(inner[0, :last], row, -1.0, basis)
-            ay, by, cy, dy = _four(inner[1, :last], row, -1.0, basis)
-            az, bz, cz, dz = _four(weights[:last], row, 1.0, basis)
+            ax, bx, cx, dx = four(inner[0, :last], row, -1.0, basis)
+            ay, by, cy, dy = four(inner[1, :last], row, -1.0, basis)
+            az, bz, cz, dz = four(weights[:last], row, 1.0, basis)
             for i in range(len(x)):
                 p, q, r, s = a[i], b[i], c[i], d[i]
                 x[i] += ax * p + bx * q + cx * r + dx * s
@@ -218,21 +219,9 @@ def _add_rows(rows: NDArray[Any], weights: Array, factor: float, x: Array) -> No
         for k in range(top // 4 * 4, -1, -4):
             a, b = rows[k, start:], rows[min(k + 1, top), start:]
             c, d = rows[min(k + 2, top), start:], rows[min(k + 3, top), start:]
-            p, q, r, s = _four(weights, k, factor, x)
+            p, q, r, s = four(weights, k, factor, x)
             for i in range(len(part)):
                 part[i] += p * cast(a[i]) + q * cast(b[i]) + r * cast(c[i]) + s * cast(d[i])
-
-
-@leaf
-def _four(values: Array, first: int, factor: float, like: Array) -> tuple[Any, Any, Any, Any]:
-    """factor · values[first : first + 4], padded with zeros, in the precision of `like`."""
-    cast, left = like.dtype.type, len(values) - first
-    return (
-        cast(factor * values[first]),
-        cast(factor * values[first + 1] if left > 1 else 0.0),
-        cast(factor * values[first + 2] if left > 2 else 0.0),
-        cast(factor * values[first + 3] if left > 3 else 0.0),
-    )
 
 
 @leaf
@@ -245,7 +234,7 @@ def _is_zero(x: Array) -> bool:
 
 
 @leaf
-def _norm(x: Array) -> float:
+def norm(x: Array) -> float:
     """In double precision, where the squares of single-precision numbers neither underflow nor overflow."""
     total = 0.0
     for i in range(len(x)):
@@ -254,6 +243,6 @@ def _norm(x: Array) -> float:
 
 
 @leaf
-def _scale(x: Array, factor: float, out: Array) -> None:
+def rescale(x: Array, factor: float, out: Array) -> None:
     for i in range(len(x)):
         out[i] = factor * x[i]

@@ -26,7 +26,7 @@ class Ridge(NamedTuple):
     inverse: float
 
 
-class Core(Operator, batched=True):
+class Core(Operator, takes="any"):
     """The invertible square C, with `main` on its diagonal and, if given, `below` under it."""
 
     def __init__(self, main: Array, below: Array | None = None) -> None:
@@ -62,7 +62,7 @@ class Core(Operator, batched=True):
         return Ridge(self._gram.apply(resolvent, residual), freedom, inverse)
 
 
-class Factored(Operator, batched=True):
+class Factored(Operator, takes="rows"):
     """`left` is Uᵀ and `right` is Vᵀ. Both have orthonormal rows, as many as F has non-zero singular values.
 
     `whole` is F itself, where it is at hand: its products are quicker, and keep a tie exact.
@@ -90,7 +90,7 @@ class Factored(Operator, batched=True):
         return np.asarray(x, self.dtype)
 
 
-class Leading(Operator, batched=True):
+class Leading(Operator, takes="any"):
     """The first `count` rows of the n × n matrix `rotation`, or of the identity."""
 
     def __init__(self, count: int, n: int, rotation: Operator | None = None) -> None:
@@ -98,10 +98,12 @@ class Leading(Operator, batched=True):
         self.dtype = rotation.dtype if rotation else np.dtype(float)
 
     def forward(self, x: Array) -> Array:
-        return (self.rotation.forward(x) if self.rotation else np.array(x, float))[..., : self.shape[0]]
+        return (self.rotation.forward(x) if self.rotation else x.astype(np.promote_types(x.dtype, float)))[
+            ..., : self.shape[0]
+        ]
 
     def adjoint(self, y: Array) -> Array:
-        padded = np.zeros((*y.shape[:-1], self.shape[1]), self.dtype)
+        padded = np.zeros((*y.shape[:-1], self.shape[1]), y.dtype if y.dtype.kind == "c" else self.dtype)
         padded[..., : self.shape[0]] = y
         return self.rotation.adjoint(padded) if self.rotation else padded
 

@@ -7,12 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ampsweep.core.protocol import Cost
+from ampsweep.core.scratch import RESERVED_BYTES
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.random import BATCH, FIXED_UNIT, fill_fixed_normal, normal
 from ampsweep.operators.base import Increment, Operator
+from ampsweep.operators.blocks import Basis, block_product
 from ampsweep.operators.dense import Dense, dense_cost, is_small
 from ampsweep.operators.directions import Side, advance, product, settle
-from ampsweep.operators.workspace import RESERVED_BYTES, Workspace
+from ampsweep.operators.workspace import workspace
+
+# From this K (M + N) on, K vectors share their passes over the directions. Below it they go one by one.
+_LEAST_FOR_BLOCKS = 30_000
 
 
 def most_directions(shape: tuple[int, int], dtype: np.dtype) -> int:
@@ -21,7 +26,7 @@ def most_directions(shape: tuple[int, int], dtype: np.dtype) -> int:
     return most if most > 32 and not is_small(shape, dtype) else 0
 
 
-class LazyGaussian(Operator):
+class LazyGaussian(Operator, takes="rows"):
     """Independent entries of variance 1/N. Each answer is drawn conditionally on all the earlier ones."""
 
     # Whether Fᵀ may be asked only about combinations of the answers of F.
@@ -37,10 +42,12 @@ class LazyGaussian(Operator):
         self._drawn = [0, 0]
         # For each side, the number of products that are sure to find room and normals.
         self._ready = [0, 0]
+        # The two sides as `blocks` holds them, if the last product was with several vectors.
+        self._bases: list[Basis] = []
         self._dense = None if self._most else Dense(self._fresh_matrix())
         if self._most:
-            fitting = RESERVED_BYTES // (sum(shape) * 6)
-            self._allocate(min(self._most + 1, max(64, min(128 + shape[1] // 32, 512, fitting))))
+            self._fitting = RESERVED_BYTES // (sum(shape) * 6)
+            self._allocate(min(self._most + 1, max(64, min(128 + shape[1] // 32, 512, self._fitting))))
 
     def forward(self, x: Array) -> Array:
         return self._product(np.ascontiguousarray(x, self.dtype), 0)
@@ -55,12 +62,23 @@ class LazyGaussian(Operator):
         advance(*self._arguments[transposed] + increment)
 
     def _product(self, x: Array, side: int) -> Array:
+        if x.ndim == 2:
+            return self._products(x, side)
         if 0 in self._ready and (dense := self._prepare()):
             return dense.adjoint(x) if side else dense.forward(x)
         self._ready[side] -= 1
         answer = np.empty(self.shape[side], self.dtype)
         product(*self._arguments[side] + (x, answer))
         return answer
+
+    def _products(self, xs: Array, side: int) -> Array:
+        singly = len(xs) == 1 or self._closed or len(xs) * sum(self.shape) < _LEAST_FOR_BLOCKS
+        if singly and not self._dense:
+            return np.array([self._product(x, side) for x in xs])
+        if dense := self._prepare(len(xs)):
+            return dense.adjoint(xs) if side else dense.forward(xs)
+        self._bases, self._ready = self._bases or [Basis(side) for side in self._sides], [0, 0]
+        return block_product(self._bases[side], self._bases[1 - side], self._unit, xs, self.shape[side])
 
     def _answers(self, capacity: int) -> tuple[int, type]:
         """The entries that are kept of an answer of F, and the type of its normals."""
@@ -76,10 +94,9 @@ class LazyGaussian(Operator):
 
     def _allocate(self, capacity: int) -> None:
         (left, stored), right, dtype = self._answers(capacity), self.shape[1], self.dtype
-        self._workspace = Workspace(
+        v, z, u, xi = workspace(
             capacity, [(right, dtype), (left, stored), (left, dtype), (right, self._stored)]
         )
-        v, z, u, xi = self._workspace.arrays
         self._sides = [
             Side(
                 basis,
@@ -96,28 +113,36 @@ class LazyGaussian(Operator):
             (*second, *first, self._unit, self._closed),
         ]
 
-    def _grow(self) -> None:
-        _kept, sides = self._workspace, self._sides
-        self._allocate(2 * len(sides[0].basis))
+    def _grow(self, capacity: int) -> None:
+        sides, used = self._sides, max(self._drawn) + 3
+        self._allocate(capacity)
         for side, larger in zip(sides, self._sides, strict=True):
             larger.marks[:] = side.marks
-            for old, new in zip(side[:-1], larger[:-1], strict=True):
+            for array, new in zip(side[:-1], larger[:-1], strict=True):
+                old = array[:used]
                 new[: len(old), : old.shape[1]], new[: len(old), old.shape[1] :] = old, 0
+        for basis, larger in zip(self._bases, self._sides, strict=False):
+            basis.side = larger
 
-    def _prepare(self) -> Dense | None:
-        """Make ready for more products, or return the whole matrix once that is cheaper."""
+    def _prepare(self, count: int = 1) -> Dense | None:
+        """Make room and draw normals for `count` vectors, or return the whole matrix once that is cheaper."""
         if self._dense:
             return self._dense
         sizes = [int(side.marks[0]) for side in self._sides]
-        if max(sizes) >= self._most:
-            self._dense = Dense(self._complete())
-            del self._sides, self._arguments, self._workspace
+        needed, capacity = max(sizes) + count, len(self._sides[0].basis)
+        while self._bases and (count == 1 or needed > self._most):
+            self._bases.pop().store_orthonormal()
+        if needed > self._most:
+            self._dense, self._ready = Dense(self._complete()), [0, 0]
+            del self._sides, self._arguments
             return self._dense
-        if max(sizes) == len(self._sides[0].basis):
-            self._grow()
+        # Growing copies everything, so the first product with K vectors reserves room for many like it.
+        wanted = min(128 * count, self._most, 8 * self._fitting) if count > 1 else 0
+        if max(needed, wanted) > capacity:
+            self._grow(max(needed, wanted, 2 * capacity))
         for index, (side, size) in enumerate(zip(self._sides, sizes, strict=True)):
-            drawn, batch = self._drawn[index], BATCH // side.normals.shape[1] + 1
-            if drawn == size:
+            drawn, batch = self._drawn[index], BATCH // side.normals.shape[1] + count
+            if drawn < size + count:
                 self._fill(index, drawn, side.normals[drawn : drawn + batch])
                 self._drawn[index] = min(drawn + batch, len(side.normals))
             self._ready[index] = min(self._most, self._drawn[index]) - size

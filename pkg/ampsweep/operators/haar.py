@@ -53,7 +53,7 @@ def _sampler_cost(n: int, dtype: DTypeLike, products: float, whole: bool) -> Cos
     return Cost(drawing + 4e-6 * products + read * size / speed, 1.25 * held * size)
 
 
-class LazyHaar(Operator, batched=True):
+class LazyHaar(Operator, takes="rows"):
     """O = L diag(signs, O') Rᵀ, where the Haar matrix O' is all that no product has needed yet.
 
     A product turns what it asks of O' onto one axis, by one more reflection in R. The image of that axis is

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import get_lapack_funcs
 
+from ampsweep.core.scratch import RESERVED_BYTES
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.operators.workspace import RESERVED_BYTES, Workspace
+from ampsweep.operators.workspace import workspace
 
 # Sums are added up tile by tile, which keeps single precision accurate for long rows.
 _TILE = 8192
@@ -32,8 +33,10 @@ class Reflectors:
         `normals`. The sign of that axis is written too.
         """
         if len(normals):
-            self._claim(1)
-            target._claim(1)
+            self.size, target.size = self.size + 1, target.size + 1
+            if self.size > self._capacity or target.size > target._capacity:
+                self._make_room()
+                target._make_room()
         _exchange(
             self._rows,
             self._weights,
@@ -51,8 +54,9 @@ class Reflectors:
 
         Returns their values there: plus or minus their norms.
         """
-        k = self._claim(len(tails))
-        return _extend(self._rows, self._weights, k, tails)
+        self.size += len(tails)
+        self._make_room()
+        return _extend(self._rows, self._weights, self.size - len(tails), tails)
 
     def many(self, xs: Array, *, adjoint: bool) -> Array:
         """H or Hᵀ applied to each row of `xs`, at the speed of a matrix product."""
@@ -66,17 +70,14 @@ class Reflectors:
             "L", "T" if adjoint else "N", self._rows[: self.size, : self._length].T, tau, xs.T, work
         )[0].T
 
-    def _claim(self, count: int) -> int:
-        self.size += count
-        while self.size > len(self._rows):
-            _kept, rows, weights = self._workspace, self._rows, self._weights
+    def _make_room(self) -> None:
+        while self.size > self._capacity:
+            rows, weights = self._rows, self._weights
             self._allocate(2 * len(rows), rows.dtype)
             self._rows[: len(rows)], self._weights[: len(rows)] = rows, weights
-        return self.size - count
 
     def _allocate(self, capacity: int, dtype: DTypeLike) -> None:
-        self._workspace = Workspace(capacity, [(self._length, dtype)])
-        self._rows = self._workspace.arrays[0]
+        self._capacity, (self._rows,) = capacity, workspace(capacity, [(self._length, dtype)])
         # For each v_j: τ_j, and its products with the others of its four.
         self._weights: Array = np.empty((capacity, 4))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ampsweep.numerics.increments import begin, finish, no_sums
-from ampsweep.numerics.jit import Array
+from ampsweep.numerics.jit import Array, kernel
 from ampsweep.operators.base import Operator
 
 _REAL, _COMPLEX = np.dtype(float), np.dtype(complex)
@@ -32,10 +32,12 @@ class RunningProduct:
     def __init__(self, matrix: Operator, adjoint: bool = False) -> None:
         self._rows, self._columns = matrix.shape[::-1] if adjoint else matrix.shape
         self._matrix, self._advance, self._transposed = matrix, matrix.advance, int(adjoint)
-        self._least = np.result_type(matrix.dtype, _REAL)
+        self._least = np.promote_types(matrix.dtype, _REAL)
         self._restart((self._columns,), self._least)
 
-    def __call__(self, x: Array, scale: float = 1.0, weight: float = 1.0, add: Array | None = None) -> Array:
+    def __call__(
+        self, x: Array, *, scale: float = 1.0, add: Array | None = None, weight: float = 1.0
+    ) -> Array:
         """scale · F x + weight · add, in double precision.
 
         `x` is one vector, or K vectors as the rows of an array, real or complex. `add` has the shape of
@@ -43,7 +45,7 @@ class RunningProduct:
         """
         if add is None:
             add = self._zeros
-        if x.shape == self._vector and add.shape == self._zeros.shape and x.dtype is add.dtype is _REAL:
+        if (x.shape, add.shape) == self._quick and x.dtype == add.dtype == _REAL:
             out = np.empty(self._rows)
             self._advance(self._transposed, (x, self._last, self._sums, scale, weight, add, out))
             return out
@@ -54,20 +56,19 @@ class RunningProduct:
         if x.ndim > 2 or x.shape[-1:] != (self._columns,) or (add is not None and add.shape != shape):
             terms = f"x of shape {x.shape}" + ("" if add is None else f" and add of shape {add.shape}")
             raise ValueError(f"{terms} do not fit a product of {self._columns} entries to {self._rows}")
-        dtype = _COMPLEX if np.iscomplexobj(x) or np.iscomplexobj(add) else self._least
+        is_complex = x.dtype.kind == "c" or (add is not None and add.dtype.kind == "c")
+        dtype = _COMPLEX if is_complex else self._least
         if (shape, dtype) != (self._zeros.shape, self._dtype):
             self._restart(x.shape, dtype)
         x = np.ascontiguousarray(x, dtype)
         add = np.ascontiguousarray(self._zeros if add is None else add, dtype)
-        changes = np.empty(x.shape, np.result_type(self._matrix.dtype, "F" if dtype == _COMPLEX else "f"))
-        last, sums, out = _real_rows(self._last), _real_rows(self._sums), np.empty(shape, dtype)
-        for row in zip(_real_rows(x), last, sums, _real_rows(changes), strict=True):
-            begin(*row)
+        changes = np.empty(x.shape, np.promote_types(self._matrix.dtype, "F" if is_complex else "f"))
+        sums, out = _real_rows(self._sums), np.empty(shape, dtype)
+        _begin_rows(_real_rows(x), _real_rows(self._last), sums, _real_rows(changes))
         answers = self._matrix.adjoint(changes) if self._transposed else self._matrix.forward(changes)
         if dtype == _COMPLEX:
             answers = np.ascontiguousarray(answers, dtype)
-        for total, answer, term, result in zip(sums, *map(_real_rows, (answers, add, out)), strict=True):
-            finish(total, answer, scale, weight, term, result)
+        _finish_rows(sums, _real_rows(answers), scale, weight, _real_rows(add), _real_rows(out))
         return out
 
     def _restart(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -75,8 +76,20 @@ class RunningProduct:
         self._last: Array = np.zeros(shape, dtype)
         self._sums = no_sums(shape[:-1], self._rows * (2 if dtype == _COMPLEX else 1))
         self._zeros, self._dtype = np.zeros((*shape[:-1], self._rows)), dtype
-        # The shape that takes the quick path of one real vector, if any does.
-        self._vector = shape if len(shape) == 1 and dtype == _REAL else None
+        # The shapes of x and `add` for which one kernel does it all: those of one real vector.
+        self._quick = (shape, (self._rows,)) if len(shape) == 1 and dtype == _REAL else None
+
+
+@kernel
+def _begin_rows(x: Array, last: Array, sums: Array, changes: Array) -> None:
+    for k in range(len(x)):
+        begin(x[k], last[k], sums[k], changes[k])
+
+
+@kernel
+def _finish_rows(sums: Array, products: Array, scale: float, weight: float, add: Array, out: Array) -> None:
+    for k in range(len(out)):
+        finish(sums[k], products[k], scale, weight, add[k], out[k])
 
 
 def _real_rows(x: Array) -> Array:
@@ -85,7 +98,7 @@ def _real_rows(x: Array) -> Array:
     return rows.view(rows.real.dtype) if rows.dtype.kind == "c" else rows
 
 
-class Running(Operator, batched=True):
+class Running(Operator, takes="rows"):
     """A single-precision matrix whose two products are `RunningProduct`s.
 
     It serves an iteration whose steps shrink far below the rounding of single precision.

@@ -10,7 +10,7 @@ from ampsweep.operators.base import Operator
 from ampsweep.operators.bits import SignMatrix, random_bits
 
 
-class ScatteredSigns(Operator, batched=True):
+class ScatteredSigns(Operator, takes="rows"):
     """Entries ±`scale` with probability `density`, held as a list of the non-zeros."""
 
     def __init__(

@@ -32,7 +32,7 @@ def subsampled(transform: Operator, count: int, rng: np.random.Generator) -> Ope
     return _Product(rows, transform)
 
 
-class SignedDct(Operator, batched=True):
+class SignedDct(Operator, takes="rows"):
     """The orthonormal DCT-II of a vector whose entries are given random signs."""
 
     def __init__(self, n: int, rng: np.random.Generator, dtype: DTypeLike = float) -> None:
@@ -67,7 +67,7 @@ class SignedHadamard(Operator):
         return self.signs * (_blocks(self.shuffle.adjoint(x)) if self.shuffle else x)
 
 
-class _Product(Operator, batched=True):
+class _Product(Operator, takes="rows"):
     """The matrix product of `left` and `right`."""
 
     def __init__(self, left: Operator, right: Operator) -> None:
