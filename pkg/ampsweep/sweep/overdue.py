@@ -4,7 +4,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from dataclasses import is_dataclass
+from typing import TYPE_CHECKING, Self, cast
 
 from ampsweep.core.identity import components
 from ampsweep.core.key import keys_of
@@ -26,9 +27,10 @@ def describe(model: Model) -> str:
     """The components of `model`, each with the keys that differ from their defaults."""
     described = []
     for part in components(model):
+        keys = keys_of(cast(type, type(part))) if is_dataclass(part) else {}
         given = [
             f"{name}={value}"
-            for name, spec in keys_of(type(part)).items()
+            for name, spec in keys.items()
             if isinstance(value := getattr(part, name), int | float | str) and value != spec.default
         ]
         described.append(f"{part.name}({', '.join(given)})" if given else part.name)
