@@ -1,4 +1,4 @@
-"""Mean squares and combinations of arrays of any shape, real or complex, in one pass each."""
+"""Mean squares and combinations of arrays of any shape, in one pass each. Squares may be complex."""
 
 import math
 from typing import Any
@@ -53,8 +53,8 @@ def compare_steps(new: Array, old: Array, older: Array) -> tuple[float, float]:
 
 
 def combine(a: Any, x: Array, b: Any, y: Array) -> Array:
-    """a x + b y, in double precision. The factors may be arrays that broadcast."""
-    if not (isinstance(a, float) and isinstance(b, float) and x.dtype.kind == y.dtype.kind == "f"):
+    """a x + b y for real arrays, in double precision. The factors are both floats, or both arrays."""
+    if not isinstance(a, float):
         return a * x + b * y
     out = np.empty(x.shape)
     _combine(a, x, b, y, out)
