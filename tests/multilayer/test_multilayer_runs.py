@@ -1,5 +1,7 @@
 """Multi-layer AMP against GAMP, the exact posterior and state evolution, and as a study."""
 
+import json
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -7,14 +9,16 @@ import xarray as xr
 import ampsweep
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Streams
-from ampsweep.message_passing import gamp
+from ampsweep.message_passing import gamp, vamp
 from ampsweep.message_passing.layers import levels
-from ampsweep.message_passing.loop import iterate
-from ampsweep.message_passing.stopping import StopRule, StopTest
-from ampsweep.models.multilayer import amp
+from ampsweep.message_passing.stopping import StopRule
+from ampsweep.models.multilayer.amp import StackAmp
 from ampsweep.operators.dense import Dense
+from ampsweep.operators.factored import factor
 from support.layers import layered, model, unlayered
 from support.runs import assert_mean, assert_same_law
+
+HAAR, CONDITIONED = {"ensemble": "haar"}, {"ensemble": "conditioned", "kappa": 10.0}
 
 
 def test_a_study_without_layers_is_glm_run_for_run():
@@ -33,20 +37,25 @@ def test_without_layers_the_iteration_is_gamp(channel):
 
 
 # On i.i.d. matrices Σ comes from the residuals, which moves the fixed point by a share of order 1/N.
-@pytest.mark.parametrize(("iid", "share"), [(False, 1e-4), (True, 10 / 600)])
-def test_a_linear_gaussian_stack_finds_the_exact_posterior_mean(iid, share):
-    n, rng = 600, np.random.default_rng(0)
-    point = model(("linear", 1.5, {"noise": 0.1}), ("linear", 2), noise=0.05, alpha=0.6, N=n)
-    F, W1, W2 = (rng.standard_normal(o.shape) / o.shape[1] ** 0.5 for _, o in point.matrices)
+@pytest.mark.parametrize(
+    ("algorithm", "iid", "share", "ensembles"),
+    [
+        (gamp, False, 1e-4, [{}, {}, {}]),
+        (gamp, True, 10 / 600, [{}, {}, {}]),
+        (vamp, False, 1e-8, [CONDITIONED, HAAR, CONDITIONED]),
+        (vamp, False, 1e-8, [HAAR, CONDITIONED, {}]),
+    ],
+)
+def test_a_linear_gaussian_stack_finds_the_exact_posterior_mean(algorithm, iid, share, ensembles):
+    n, rng, (outer, first, second) = 600, np.random.default_rng(0), ensembles
+    layers = ("linear", 1.5, first | {"noise": 0.1}), ("linear", 2, second)
+    point = model(*layers, **outer, noise=0.05, alpha=0.6, N=n, sampler="dense")
+    F, W1, W2 = (np.asarray(ensemble.draw(rng, spec).toarray(), float) for ensemble, spec in point.matrices)
     x = W1 @ W2 @ rng.standard_normal(200) + 0.1**0.5 * rng.standard_normal(n)
     y = F @ x + 0.05**0.5 * rng.standard_normal(len(F))
-    setup = amp.setup(gamp, point.stack, [Dense(F), Dense(W1), Dense(W2)], [n if iid else None] * 3, y)
-    test = StopTest(StopRule(n, early=False), 1.0)
-    run = iterate(
-        lambda state: gamp.step(setup, state),
-        gamp.init(setup, setup.denoiser.start(rng)),
-        lambda state: test.status(sum(level.change for level in levels(state)), state.variance),
-        1000,
+    dense = [factor(matrix) if algorithm is vamp else Dense(matrix) for matrix in (F, W1, W2)]
+    run = StackAmp(algorithm, point.stack, dense, [n if iid else None] * 3, y).run(
+        rng, StopRule(n, early=False)
     )
 
     covariance = W1 @ W2 @ W2.T @ W1.T + 0.1 * np.eye(n)
@@ -65,27 +74,35 @@ def test_a_linear_gaussian_stack_finds_the_exact_posterior_mean(iid, share):
         layered(
             ("relu", 1.5, {"ensemble": "rademacher"}), ("sign", 2, {"noise": 0.1}), channel="sign", alpha=1
         ),
+        layered(("relu", 3, HAAR), **CONDITIONED, noise=0.01, alpha=0.5),
+        layered(("relu", 3, CONDITIONED), **HAAR, channel="abs", noise=0.01, alpha=0.6),
+        layered(
+            ("relu", 1.5), ("relu", 0.8, HAAR), prior="rademacher", channel="sign", ensemble="dct", alpha=1.3
+        ),
     ],
 )
 def test_runs_follow_state_evolution_layer_by_layer(keys):
     keys = keys | {"traces": True, "max_iterations": 6}
-    runs, theory = ampsweep.simulate(**keys, N=3000, seeds=24), model(**keys).theory.predict(keys["alpha"])
+    runs, theory = ampsweep.simulate(**keys, N=3000, seeds=24), model(**keys).predict()
     assert_mean(runs.layer_mse_trace.transpose("seed", "layer", "iteration"), theory["layer_mse_trace"])
     assert_mean(runs.variance, theory["variance"])
     assert_mean(runs.gen_mse, theory["gen_mse"])
     np.testing.assert_array_equal(runs.layer_mse.sel(layer=0), runs.mse)
 
 
-def test_deeper_levels_reach_their_fixed_point_after_the_signal_is_exact():
-    keys = layered(("sign", 3), alpha=2.0)
+@pytest.mark.parametrize("matrix", [{}, HAAR])
+def test_deeper_levels_reach_their_fixed_point_after_the_signal_is_exact(matrix):
+    keys = layered(("sign", 3, matrix), alpha=2.0)
     runs = ampsweep.simulate(**keys, N=3000, seeds=20)
     assert (runs.status == "recovered").all()
-    assert_mean(runs.layer_mse.sel(layer=1), ampsweep.predict(prior="gaussian", channel="sign", alpha=3).mse)
+    perceptron = ampsweep.predict(prior="gaussian", channel="sign", alpha=3, **matrix)
+    assert_mean(runs.layer_mse.sel(layer=1), perceptron.mse)
 
 
 @pytest.mark.parametrize(("layer", "channel"), [("abs", "linear"), ("linear", "abs"), ("sign", "abs")])
-def test_a_symmetric_level_is_found_up_to_its_sign(layer, channel):
-    keys = layered((layer, 4), prior="rademacher", channel=channel)
+@pytest.mark.parametrize("matrix", [{}, HAAR])
+def test_a_symmetric_level_is_found_up_to_its_sign(layer, channel, matrix):
+    keys = layered((layer, 4, matrix), prior="rademacher", channel=channel)
     runs = ampsweep.simulate(**keys, alpha=1.2, N=800, seeds=10)
     assert (runs.status == "recovered").all()
     assert runs.layer_mse.max() < 1e-5
@@ -104,18 +121,42 @@ def test_the_nudge_of_an_even_layer_outlasts_weak_early_messages():
     assert runs.layer_mse.sel(layer=1).min() < 0.1
 
 
-def test_a_study_finds_the_threshold():
-    keys = layered(("sign", 3), N=[400, 1600], alpha=np.linspace(0.22, 0.4, 7).round(3).tolist())
+@pytest.mark.parametrize("matrix", [{}, HAAR])
+def test_a_study_finds_the_threshold(matrix):
+    keys = layered(
+        ("sign", 3, matrix), **matrix, N=[400, 1600], alpha=np.linspace(0.22, 0.4, 7).round(3).tolist()
+    )
     assert ampsweep.fit_thresholds(ampsweep.simulate(**keys, precision=0.1, seeds=10)).verdict == "agrees"
 
 
 @pytest.mark.parametrize("name", ["ensemble", "layer1_ensemble"])
-def test_other_ensembles_run_without_theory(name):
-    keys = layered(("sign", 3), **{name: "dct"})
+def test_gamp_on_other_ensembles_runs_without_theory(name):
+    keys = layered(("sign", 3), **{name: "dct"}, algorithm="gamp")
     runs = ampsweep.simulate(**keys, alpha=[0.1, 0.9], N=128, seeds=2)
     assert (runs.status.sel(alpha=0.9) == "recovered").all()
     assert ampsweep.fit_thresholds(runs).verdict == "no_theory"
     assert not model(**keys).predict()
+
+
+def test_an_older_store_of_gamp_runs_is_not_judged_by_the_theory_of_vamp():
+    keys = layered(("sign", 3, HAAR), model=["glm", "multilayer"], alpha=[0.1, 0.9], N=128, seeds=2)
+    runs = ampsweep.simulate(**keys, algorithm="gamp")
+    study = json.loads(runs.attrs["study"]) | {"algorithm": "auto"}
+    runs = runs.assign_coords(algorithm="auto").assign_attrs(study=json.dumps(study))
+    assert ampsweep.fit_thresholds(runs.sel(model="multilayer")).threshold_theory > 0
+    runs.attrs["numerics"] = "gamp 1, gaussian 1, glm 2, linear 1; haar 1, multilayer 2 on gamp 1"
+    assert ampsweep.fit_thresholds(runs.sel(model="multilayer")).verdict == "no_theory"
+    with pytest.raises(StudyError, match="ran GAMP"):
+        ampsweep.fit_thresholds(runs)
+
+
+def test_the_rows_of_a_file_limit_the_theory(tmp_path):
+    np.save(tmp_path / "F.npy", np.random.default_rng(0).standard_normal((60, 200)))
+    keys = layered(("linear", 2, HAAR), ensemble="file", matrix=str(tmp_path / "F.npy"), alpha=0.25)
+    theory = ampsweep.predict(**keys)
+    # Recovery needs α = 0.5, and the file has rows for 0.3. Its new rows need not be isotropic.
+    assert theory.mse == pytest.approx(0.5, abs=0.02)
+    assert theory[["alpha_amp", "alpha_it", "gen_mse"]].isnull().all().to_array().all()
 
 
 def test_a_layers_keys_are_swept_like_any_other():
@@ -140,6 +181,7 @@ def test_a_layers_keys_are_swept_like_any_other():
         ({"layer1_ratio": 500}, "`layer1_ratio` = 500"),
         ({"layer1_ratio": 2, "layer1_flip": 0.1}, "layer1_flip"),
         ({"layer1_ratio": 2, "layer2_ratio": 2, "layer2_channel": "quantizer"}, "`layer2_bits` is missing"),
+        ({"layer1_ratio": 2, "layer1_channel": "door", "layer1_door_width": 10}, "layer 1 gives the same"),
         ({"layer1_ratio": 2, "student_noise": 0.1}, "student_noise"),
     ],
 )

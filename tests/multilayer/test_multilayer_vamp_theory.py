@@ -8,9 +8,6 @@ import numpy as np
 import pytest
 
 from ampsweep.ensembles.gaussian import Gaussian
-from ampsweep.models.evolution import Stop
-from ampsweep.models.multilayer.theory.optimum import StackOptimum
-from ampsweep.models.multilayer.theory.prediction import MultilayerStateEvolution
 from ampsweep.spectra.gram import Gram
 from support.layers import model
 
@@ -28,16 +25,12 @@ class Disguised(Gaussian):
         return Gram.marchenko_pastur(alpha)
 
 
-def theory(point, traces=False):
-    evolution = MultilayerStateEvolution(point.stack, Stop(traces=traces), point.ensemble, vamp=True)
-    optimum = StackOptimum(point.stack, point.ensemble)
-    found = optimum.predict(point.alpha) | evolution.predict(point.alpha)
-    return found | optimum.boundaries() | evolution.boundaries()
+def theory(point):
+    return {**point.predict(), **point.boundaries()}
 
 
 def iterated(point, steps):
-    evolution = MultilayerStateEvolution(point.stack, Stop(), point.ensemble, vamp=True)
-    return next(islice(evolution.steps(point.alpha), steps, None))
+    return next(islice(point.evolution.steps(point.alpha), steps, None))
 
 
 def assert_same(found, expected, rtol):
@@ -59,7 +52,7 @@ def assert_same(found, expected, rtol):
     ],
 )
 def test_the_marchenko_pastur_spectrum_gives_the_theory_of_independent_entries(layers, keys):
-    point = model(*layers, **keys)
+    point = model(*layers, **keys, algorithm="vamp")
     hidden = tuple(replace(layer, ensemble=Disguised()) for layer in point.layers)
     assert_same(theory(replace(point, layers=hidden, ensemble=Disguised())), theory(point), 2e-5)
 
@@ -75,8 +68,7 @@ def test_the_marchenko_pastur_spectrum_gives_the_theory_of_independent_entries(l
 )
 def test_a_square_orthogonal_linear_layer_leaves_the_theory_of_one_layer(keys):
     glm = model(**keys, algorithm="vamp", traces=True)
-    expected = {**glm.predict(), **glm.boundaries()}
-    assert_same(theory(model(("linear", 1, HAAR), **keys), traces=True), expected, 1e-5)
+    assert_same(theory(model(("linear", 1, HAAR), **keys, traces=True)), theory(glm), 1e-5)
 
 
 def test_an_orthogonal_linear_gaussian_stack_has_the_closed_form():

@@ -26,13 +26,11 @@ class LayerOutput:
     Sigma: float
 
     def score(self, omega: Array, V: float) -> tuple[Array, float]:
-        layer = self.channel.layer(self.R, self.Sigma, omega, V)
-        return layer.g, float(layer.dg.mean())
+        return self.channel.layer_score(self.R, self.Sigma, omega, V)
 
     def posterior(self, omega: Array, V: float) -> tuple[Array, float]:
         """The mean of x and its mean variance, given also that W u ~ N(ω, V)."""
-        layer = self.channel.layer(self.R, self.Sigma, omega, V)
-        return layer.mean, float(layer.variance.mean())
+        return self.channel.layer_denoise(self.R, self.Sigma, omega, V)
 
 
 class LayerCarry(NamedTuple):

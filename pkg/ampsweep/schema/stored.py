@@ -10,7 +10,7 @@ from typing import Any
 import xarray as xr
 
 from ampsweep.core.errors import StudyError
-from ampsweep.core.identity import file_digest
+from ampsweep.core.identity import components, file_digest
 from ampsweep.core.key import spelling
 from ampsweep.core.study import Study
 from ampsweep.schema.frozen import resolve_with
@@ -47,7 +47,26 @@ def study_of(runs: xr.Dataset, options: Mapping[str, Any], scratch: Path) -> Stu
     for name, value in stored.items():
         if isinstance(value, list) and name not in grid:
             raise StudyError(f"the coordinate `{name}` is gone: select without `drop=True`")
-    return resolve_with(overridden(stored | grid, options), file_keys, copies, theory_only=True, strict=False)
+    keys = overridden(stored | grid, options)
+    study = resolve_with(keys, file_keys, copies, theory_only=True, strict=False)
+    if _ran_layers_with_gamp(study, runs):
+        return resolve_with(keys | {"algorithm": "gamp"}, file_keys, copies, theory_only=True, strict=False)
+    return study
+
+
+def _ran_layers_with_gamp(study: Study, runs: xr.Dataset) -> bool:
+    """Whether `runs` date from when layers always ran GAMP, although `study` now gives them VAMP."""
+    if "multilayer 2 on gamp" not in runs.attrs.get("numerics", ""):
+        return False
+    names = [{part.name for part in components(curve.model())} for curve in study.curves]
+    if not any({"multilayer", "vamp"} <= used for used in names):
+        return False
+    if "algorithm" in study.axes or not all("multilayer" in used for used in names):
+        raise StudyError(
+            "in this older store `model: multilayer` ran GAMP, whatever the `algorithm` and the matrices. "
+            "Fit one `model` and one `algorithm` at a time, as in `runs.sel(model='multilayer')`"
+        )
+    return True
 
 
 def _unpack(name: str, entry: Mapping[str, str], runs: xr.Dataset, scratch: Path) -> Path:

@@ -1,23 +1,110 @@
-"""Multi-layer AMP and VAMP: the single-layer algorithm at every level, with each layer as a denoiser."""
+"""Multi-layer GAMP and VAMP: the single-layer algorithm at every level, with each layer as a denoiser."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
+from ampsweep.core.protocol import Status
 from ampsweep.message_passing import gamp, vamp
-from ampsweep.message_passing.layers import LayerDenoiser, LayerOutput
-from ampsweep.message_passing.protocols import Denoiser
+from ampsweep.message_passing.layers import LayerDenoiser, LayerOutput, levels
+from ampsweep.message_passing.loop import Run, iterate
+from ampsweep.message_passing.protocols import Denoiser, State
 from ampsweep.message_passing.ridge import SpectralStep
 from ampsweep.message_passing.safeguards import SYMMETRIC_DAMPING, GampSafeguards, VampSafeguards
-from ampsweep.message_passing.scalar import ChannelOutput, PriorDenoiser, nudge_size, vamp_output
+from ampsweep.message_passing.scalar import ChannelOutput, PriorDenoiser, departure, nudge_size, vamp_output
+from ampsweep.message_passing.stopping import StopRule, StopTest
 from ampsweep.models.multilayer.stack import SILENT, Stack
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 from ampsweep.operators.factored import Factored
 
 
-def nudges(stack: Stack, matrices: Sequence[Operator]) -> list[float]:
+class StackAmp:
+    """The algorithm on one problem. Its states are the signal's, and `levels` unpacks the others from them.
+
+    Parameters
+    ----------
+    algorithm
+        The module `gamp` or `vamp`.
+    stack, y
+        The model and the measurements.
+    matrices, row_entries
+        F and then each layer's matrix, and `Ensemble.row_entries` of each. VAMP needs them `Factored`.
+    """
+
+    def __init__(
+        self,
+        algorithm: Any,
+        stack: Stack,
+        matrices: Sequence[Operator],
+        row_entries: Sequence[float | None],
+        y: Array,
+    ) -> None:
+        self.algorithm, self.nudges = algorithm, _nudges(stack, matrices)
+        # Built from the prior outward: each level's setup becomes part of the denoiser of the next.
+        denoiser: Denoiser = PriorDenoiser(stack.prior, (matrices[-1].shape[1],), self.nudges[-1])
+        self.setup: Any
+        for k, level in reversed(list(enumerate(stack.levels))):
+            (rows, columns), symmetric = matrices[k].shape, self.nudges[k] > 0
+            hidden = LayerOutput(level.channel, np.zeros(rows), SILENT) if k else None
+            if algorithm is gamp:
+                self.setup = gamp.Setup(
+                    denoiser,
+                    gamp.LinearStep(matrices[k]),
+                    hidden or ChannelOutput(level.channel, y),
+                    GampSafeguards(columns, level.power, level.even, symmetric, row_entries[k]),
+                )
+            else:
+                self.setup = vamp.Setup(
+                    denoiser,
+                    SpectralStep(cast(Factored, matrices[k])),
+                    hidden or vamp_output(level.channel, y),
+                    VampSafeguards(level.power, level.even, symmetric),
+                    damping=SYMMETRIC_DAMPING if symmetric else 0.0,
+                )
+            if k:
+                hides_sign = level.centred and level.channel.even
+                denoiser = LayerDenoiser(algorithm, self.setup, self.nudges[k - 1], hides_sign)
+
+    def run(
+        self,
+        rng: np.random.Generator,
+        rule: StopRule,
+        error: Callable[[State], float] | None = None,
+        target: float = 0.0,
+    ) -> Run[Any]:
+        """Iterate until all levels are at rest or the signal's `error` is below `target`."""
+        start = self.algorithm.init(self.setup, self.setup.denoiser.start(rng))
+        return self._iterate(self.setup, start, rule, error, target)
+
+    def run_hidden(
+        self, state: Any, rule: StopRule, error: Callable[[State], float], target: float
+    ) -> Run[Any]:
+        """Go on with the hidden levels alone, under the last message that the signal's `state` sent them."""
+        setup = replace(self.setup.denoiser.below, output=state.carry.output)
+        return self._iterate(setup, state.carry.below, rule, error, target)
+
+    def _iterate(
+        self, setup: Any, start: State, rule: StopRule, error: Callable[[State], float] | None, target: float
+    ) -> Run[Any]:
+        moving = levels(start)
+        nudges = self.nudges[-len(moving) :]
+        # Progress is judged by the signal's claimed error or, once that is known, by the sum of the others'.
+        watched = slice(1 if setup is self.setup else None)
+        test = StopTest(rule, sum(level.variance for level in moving[watched]))
+
+        def stop(state: State) -> Status | None:
+            states = levels(state)
+            change, claimed = sum(s.change for s in states), sum(s.variance for s in states[watched])
+            return test.status(change, claimed, min(map(departure, [s.mean for s in states], nudges)))
+
+        return iterate(partial(self.algorithm.step, setup), start, stop, rule.budget, error, target)
+
+
+def _nudges(stack: Stack, matrices: Sequence[Operator]) -> list[float]:
     """The size of each level's random start. It is zero unless knowing nothing is a fixed point there."""
     *outer, deepest = stack.levels
     variances = [level.power * level.blind for level in outer]
@@ -25,41 +112,3 @@ def nudges(stack: Stack, matrices: Sequence[Operator]) -> list[float]:
     return [
         nudge_size(variance, matrix.shape[1]) for variance, matrix in zip(variances, matrices, strict=True)
     ]
-
-
-def setup(
-    algorithm: Any, stack: Stack, matrices: Sequence[Operator], row_entries: Sequence[float | None], y: Array
-) -> Any:
-    """The `Setup` of the outermost level, whose denoiser holds those of the others.
-
-    Parameters
-    ----------
-    algorithm
-        The module `gamp` or `vamp`.
-    matrices, row_entries
-        F and then each layer's matrix, and `Ensemble.row_entries` of each. VAMP needs them `Factored`.
-    """
-    sizes = nudges(stack, matrices)
-    denoiser: Denoiser = PriorDenoiser(stack.prior, (matrices[-1].shape[1],), sizes[-1])
-    for k, level in reversed(list(enumerate(stack.levels))):
-        (rows, columns), symmetric = matrices[k].shape, sizes[k] > 0
-        hidden = LayerOutput(level.channel, np.zeros(rows), SILENT) if k else None
-        made: gamp.Setup | vamp.Setup
-        if algorithm is gamp:
-            safeguards = GampSafeguards(columns, level.power, level.even, symmetric, row_entries[k])
-            made = gamp.Setup(
-                denoiser, gamp.LinearStep(matrices[k]), hidden or ChannelOutput(level.channel, y), safeguards
-            )
-        else:
-            made = vamp.Setup(
-                denoiser,
-                SpectralStep(cast(Factored, matrices[k])),
-                hidden or vamp_output(level.channel, y),
-                VampSafeguards(level.power, level.even, symmetric),
-                damping=SYMMETRIC_DAMPING if symmetric else 0.0,
-            )
-        if k:
-            denoiser = LayerDenoiser(
-                algorithm, made, sizes[k - 1], hides_sign=level.centred and level.channel.even
-            )
-    return made

@@ -1,10 +1,9 @@
 """A teacher passes a prior through random layers and measures the result; AMP estimates every level."""
 
-import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,22 +23,23 @@ from ampsweep.core.protocol import (
     Variable,
 )
 from ampsweep.ensembles.base import Ensemble, MatrixSpec
+from ampsweep.ensembles.gaussian import Gaussian
 from ampsweep.message_passing import gamp, vamp
 from ampsweep.message_passing.layers import levels
-from ampsweep.message_passing.loop import Run, iterate
+from ampsweep.message_passing.loop import Run
 from ampsweep.message_passing.protocols import State
-from ampsweep.message_passing.scalar import departure
-from ampsweep.message_passing.stopping import StopRule, StopTest
 from ampsweep.message_passing.symmetry import SignSymmetry, Symmetry
 from ampsweep.models.glm import Glm
 from ampsweep.models.glm.algorithms.base import Algorithm
 from ampsweep.models.glm.costs import amp_cost, vamp_cost
 from ampsweep.models.glm.teacher import Teacher, excess_sparsity, linear_predictor
+from ampsweep.models.glm.theory.combined import Inapplicable, WithOptimum
 from ampsweep.models.measured import Measured
-from ampsweep.models.multilayer import amp
+from ampsweep.models.multilayer.amp import StackAmp
 from ampsweep.models.multilayer.stack import Layer, Stack
 from ampsweep.models.multilayer.theory.optimum import StackOptimum
 from ampsweep.models.multilayer.theory.prediction import MultilayerStateEvolution
+from ampsweep.models.theory import NoTheory, Theory
 from ampsweep.models.variables import ERRORS, THEORY
 from ampsweep.operators.base import Operator
 from ampsweep.priors.base import Prior
@@ -133,62 +133,46 @@ class Multilayer(Measured, name="multilayer"):
 
     @property
     def has_theory(self) -> bool:
-        return self.tractable and not self.uses_vamp and all(ensemble.iid for ensemble, _ in self.matrices)
+        """GAMP's state evolution needs independent entries, and VAMP's the spectrum of each matrix."""
+        laws = [(self.ensemble, self.alpha), *((layer.ensemble, layer.ratio) for layer in self.layers)]
+        return self.tractable and all(
+            law.iid or (self.uses_vamp and law.spectrum(ratio)) for law, ratio in laws
+        )
 
     @property
-    def theory(self) -> MultilayerStateEvolution:
-        return MultilayerStateEvolution(self.stack, self.outer.stop)
+    def evolution(self) -> MultilayerStateEvolution:
+        """Without a theory, that of Gaussian matrices still tells what success is and what runs cost."""
+        if self.has_theory:
+            return MultilayerStateEvolution(self.stack, self.outer.stop, self.ensemble, self.uses_vamp)
+        layers = tuple(replace(layer, ensemble=Gaussian()) for layer in self.layers)
+        return MultilayerStateEvolution(
+            replace(self.stack, layers=layers), self.outer.stop, Gaussian(), False
+        )
+
+    @property
+    def theory(self) -> Theory:
+        if self.has_theory:
+            return WithOptimum(self.evolution, StackOptimum(self.stack, self.ensemble), self.outer)
+        return Inapplicable(self.evolution) if self.tractable else NoTheory()
 
     def run(self, streams: Streams) -> Outcome:
         matrices = [
             self.algorithm.draw(ensemble, streams(f"layer {k}" if k else "matrix"), spec)
             for k, (ensemble, spec) in enumerate(self.matrices)
         ]
-        teachers = self._teachers(matrices, streams)
+        teachers, history = self._teachers(matrices, streams), []
         entries = [ensemble.row_entries(spec.shape[1]) for ensemble, spec in self.matrices]
-        algorithm: Any = vamp if self.uses_vamp else gamp
-        setup = amp.setup(algorithm, self.stack, matrices, entries, teachers[0].measure(matrices[0]))
-        nudges, history = amp.nudges(self.stack, matrices), []
-
-        def errors(states: list[State]) -> list[float]:
-            return [teacher.error(state) for teacher, state in zip(teachers, states, strict=True)]
+        y = teachers[0].measure(matrices[0])
+        amp = StackAmp(vamp if self.uses_vamp else gamp, self.stack, matrices, entries, y)
 
         def signal_error(state: State) -> float:
             if self.traces:
-                history.append(errors(levels(state)))
+                history.append(_errors(teachers, state))
             return teachers[0].error(state)
 
-        def follow(setup: Any, start: State, rule: StopRule, error: Callable[[State], float]) -> Run[Any]:
-            """Iterate the level of `start` and those below it, until all of them have come to rest."""
-            sizes, test = nudges[-len(levels(start)) :], StopTest(rule, claim(start))
-
-            def stop(state: State) -> Status | None:
-                states = levels(state)
-                nearest = min(departure(level.mean, size) for level, size in zip(states, sizes, strict=True))
-                return test.status(sum(level.change for level in states), claim(state), nearest)
-
-            return iterate(partial(algorithm.step, setup), start, stop, rule.budget, error, self.target_mse)
-
-        def claim(state: State) -> float:
-            states = levels(state)
-            return state.variance if len(states) == len(teachers) else sum(level.variance for level in states)
-
-        run = follow(
-            setup,
-            algorithm.init(setup, setup.denoiser.start(streams("start"))),
-            self.outer.rule,
-            signal_error,
-        )
-        last = levels(run.state)
-        lagging = any(level.variance > 100 * self.target_mse for level in last[1:])
-        if run.status is Status.RECOVERED and lagging and not self.max_iterations:
-            # The signal can be exact before the deeper levels have reached their own fixed point.
-            below = replace(setup.denoiser.below, output=run.state.carry.output)
-            rule = replace(self.outer.rule, max_iterations=run.iterations + round(self.outer.rule.patience))
-            hidden = follow(below, last[1], rule, lambda state: max(errors([last[0], *levels(state)])[1:]))
-            last[1:] = levels(hidden.state)
+        run = amp.run(streams("start"), self.outer.rule, signal_error, self.target_mse)
         values: dict[str, Any] = teachers[0].score(run.state, teachers[0].channel) | {
-            "layer_mse": np.array(errors(last)),
+            "layer_mse": np.array(self._final_errors(amp, run, teachers)),
             "excess_sparsity": excess_sparsity(teachers[-1].signal, self.prior),
             "iterations": run.iterations,
             "M": self.M,
@@ -200,6 +184,16 @@ class Multilayer(Measured, name="multilayer"):
         if self.traces:
             values |= {"mse_trace": np.array(run.errors), "layer_mse_trace": np.array(history).T}
         return Outcome(run.status, values)
+
+    def _final_errors(self, amp: StackAmp, run: Run[Any], teachers: list[Teacher]) -> list[float]:
+        """Each level's error. If the signal is exact before the others have settled, they go on first."""
+        errors = _errors(teachers, run.state)
+        lagging = any(level.variance > 100 * self.target_mse for level in levels(run.state)[1:])
+        if run.status is Status.RECOVERED and lagging and not self.max_iterations:
+            rule = replace(self.outer.rule, max_iterations=run.iterations + round(self.outer.rule.patience))
+            hidden = amp.run_hidden(run.state, rule, lambda s: max(_errors(teachers[1:], s)), self.target_mse)
+            errors[1:] = _errors(teachers[1:], hidden.state)
+        return errors
 
     def _teachers(self, matrices: list[Operator], streams: Streams) -> list[Teacher]:
         """One for each level. What a teacher measures is the signal of the one above it."""
@@ -214,25 +208,17 @@ class Multilayer(Measured, name="multilayer"):
         return teachers[::-1]
 
     def predict(self) -> Mapping[str, Any]:
-        if not self.has_theory:
-            return {}
-        return StackOptimum(self.stack).predict(self.alpha) | self.theory.predict(self.alpha)
+        return self.theory.predict(self.alpha)
 
     def boundaries(self) -> Mapping[str, Any]:
-        if not self.has_theory:
-            return {}
-        return {"alpha_it": StackOptimum(self.stack).alpha_it} | self.theory.boundaries()
+        return self.theory.boundaries()
 
     def transition(self) -> Transition:
-        if not self.tractable:
-            return Transition("none", status=None)
-        # What counts as success follows from the prior and the channels, whatever the matrices.
-        transition = self.theory.transition()
-        return transition if self.has_theory else replace(transition, theory=math.nan)
+        return self.theory.transition()
 
     def cost(self) -> Cost:
         iterations = min(
-            self.theory.pace(self.alpha, self.N) if self.tractable else 50, self.outer.rule.budget
+            self.evolution.pace(self.alpha, self.N) if self.tractable else 50, self.outer.rule.budget
         )
         total = (vamp_cost if self.uses_vamp else amp_cost)(self.outer, iterations)
         for layer, (ensemble, spec) in zip(self.layers, self.matrices[1:], strict=True):
@@ -256,3 +242,8 @@ class Multilayer(Measured, name="multilayer"):
             width = self.matrices[int(number[1])][1].shape[0]
             return width / max(round(width / value), 1)
         return super().realised(name, value)
+
+
+def _errors(teachers: list[Teacher], state: State) -> list[float]:
+    """The errors of the level of `state` and of those below it."""
+    return [teacher.error(level) for teacher, level in zip(teachers, levels(state), strict=True)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ampsweep.channels.base import Channel
+from ampsweep.core.errors import StudyError
 from ampsweep.core.key import choice, key
 from ampsweep.ensembles.base import Ensemble
 from ampsweep.priors.base import Prior
@@ -30,9 +31,9 @@ class Layer:
 class Level(NamedTuple):
     """One vector of the stack."""
 
-    # What the vector feeds, bound to its scale: the measurements' channel, or a layer's.
+    # The channel that this vector feeds through its matrix, bound to the vector's scale.
     channel: Channel
-    # Q.
+    # Q, the mean square of its entries.
     power: float
     # Whether its mean is zero, even given the matrices.
     centred: bool
@@ -49,7 +50,7 @@ class Level(NamedTuple):
 
 @dataclass(frozen=True)
 class Stack:
-    """All that the theory depends on, except α."""
+    """The law of the signal, and the channel of the measurements."""
 
     prior: Prior
     channel: Channel
@@ -70,6 +71,12 @@ def _levels(stack: Stack) -> tuple[Level, ...]:
         if len(laws) <= len(stack.layers):
             symmetric = symmetric and _is_odd(channel, power)
             mean, power = channel.output_moments(power)
+            if power - mean**2 < 1e-12 * power:
+                k = len(stack.layers) + 1 - len(laws)
+                raise StudyError(
+                    f"layer {k} gives the same output for almost every input, so there is no signal to "
+                    f"estimate: change `layer{k}_channel` or its keys"
+                )
     levels: list[Level] = []
     for channel, power, centred, symmetric in reversed(laws):
         inherited = bool(levels) and levels[-1].even and _is_odd(channel, power)

@@ -17,16 +17,18 @@ if TYPE_CHECKING:
 
 def iid_theory(model: "Glm", own: Theory) -> Theory:
     """For a state evolution `own` that holds on i.i.d. matrices only."""
-    return _WithOptimum(own, Optimum(*model.truth), model) if model.ensemble.iid else _Inapplicable(own)
+    return WithOptimum(own, Optimum(*model.truth), model) if model.ensemble.iid else Inapplicable(own)
 
 
 def invariant_theory(model: "Glm", own: Theory) -> Theory:
     """For a state evolution `own` that follows from the spectrum of the matrix."""
-    return _WithOptimum(own, InvariantOptimum(*model.truth, model.ensemble), model)
+    return WithOptimum(own, InvariantOptimum(*model.truth, model.ensemble), model)
 
 
 @dataclass(frozen=True)
-class _WithOptimum(Theory):
+class WithOptimum(Theory):
+    """`own` and the `optimum`, as far as they apply to the measurement matrix of `model`."""
+
     own: Theory
     optimum: Any
     model: "Glm"
@@ -59,7 +61,7 @@ class _WithOptimum(Theory):
 
 
 @dataclass(frozen=True)
-class _Inapplicable(NoTheory):
+class Inapplicable(NoTheory):
     """Nothing is predicted. What counts as success still follows from the prior and the channel."""
 
     own: Theory

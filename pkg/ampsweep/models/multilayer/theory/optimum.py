@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ampsweep.ensembles.base import Ensemble
-from ampsweep.ensembles.gaussian import Gaussian
 from ampsweep.models.branches import branches
 from ampsweep.models.glm.theory.curve import matched_errors
 from ampsweep.models.glm.theory.linear_step import lacks_density, spectrum
@@ -23,10 +22,11 @@ _AMPLE = 1e4
 class StackOptimum:
     """The fixed point of largest free entropy, over all pieces of the curve."""
 
-    def __init__(self, stack: Stack, ensemble: Ensemble = Gaussian()) -> None:  # noqa: B008 SHIM
+    def __init__(self, stack: Stack, ensemble: Ensemble) -> None:
         self.pieces, self.channel, self.ensemble = pieces(stack, ensemble), stack.levels[0].channel, ensemble
 
-    def predict(self, alpha: float) -> dict[str, Any]:
+    def predict(self, alpha: float, landscape: bool = False) -> dict[str, Any]:
+        """The optimum's variables. There is no `landscape`, since a stack has several order parameters."""
         best, t = _optimum(self.pieces, alpha)
         first = branches(self.pieces[0])
         _, overlap, error = (float(values[0]) for values in best.point(t))

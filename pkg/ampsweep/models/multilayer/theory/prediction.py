@@ -9,7 +9,6 @@ import numpy as np
 
 from ampsweep.core.protocol import Transition
 from ampsweep.ensembles.base import Ensemble
-from ampsweep.ensembles.gaussian import Gaussian
 from ampsweep.models.branches import branches
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import matched_errors
@@ -28,8 +27,8 @@ class MultilayerStateEvolution(StateEvolution[Array]):
     stack: Stack
     stop: Stop
     # The law of the measurement matrix.
-    ensemble: Ensemble = Gaussian()  # noqa: RUF009 SHIM
-    vamp: bool = False
+    ensemble: Ensemble
+    vamp: bool
 
     @property
     def piece(self) -> Piece:
