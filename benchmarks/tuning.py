@@ -1,4 +1,4 @@
-"""What each process-wide setting gains, timed in fresh processes: python -m benchmarks.tuning [--quick]
+"""What each setting for speed gains, timed in fresh processes: python -m benchmarks.tuning [--quick]
 
 A setting is timed on the work that it is meant for, with the other settings on.
 """
@@ -9,6 +9,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from itertools import product
 
 from ampsweep.core import tuning
 
@@ -61,6 +63,10 @@ def child(job: str, without: str, quick: bool) -> None:
     for setting in SETTINGS:
         if setting.__name__ != without:
             setting()
+    if without == "reusing_memory":
+        from ampsweep.sweep import batch
+
+        batch.reusing_memory = nullcontext
     jobs: dict[str, Callable[[], dict[str, float] | None]] = {
         "runs": lambda: time_runs(quick),
         "start and exit": start_up,
@@ -79,15 +85,15 @@ def measure(job: str, without: str, quick: bool) -> dict[str, float]:
 
 def main(quick: bool) -> None:
     print("| setting | work | off (s) | on (s) | gain |\n|---|---|---|---|---|")
-    for setting, job in [
-        ("collect_garbage_rarely", "start and exit"),
-        ("reuse_freed_memory", "runs"),
-        ("forks.prepare", "start workers"),
-    ]:
+    for job, settings in {
+        "start and exit": ["collect_garbage_rarely"],
+        "runs": ["reuse_freed_memory", "reusing_memory"],
+        "start workers": ["forks.prepare"],
+    }.items():
         # Off and on take turns, so that a drift of the machine affects both. The best time counts.
-        pairs = [(measure(job, setting, quick), measure(job, "", quick)) for _ in range(1 if quick else 2)]
-        for work in pairs[0][0]:
-            off, on = (min(times[work] for times in side) for side in zip(*pairs, strict=True))
+        turns = [{off: measure(job, off, quick) for off in ["", *settings]} for _ in range(1 if quick else 2)]
+        for setting, work in product(settings, turns[0][""]):
+            off, on = (min(turn[side][work] for turn in turns) for side in (setting, ""))
             print(f"| `{setting}` | {work} | {off:.3f} | {on:.3f} | {off / on:.2f}× |", flush=True)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ampsweep.core import identity
 from ampsweep.core.protocol import Cost, Model, Outcome, Status, Streams, Variable
+from ampsweep.core.scratch import reusing_memory
 from ampsweep.core.threads import one_thread
 from ampsweep.sweep.overdue import Watch, print_notice
 
@@ -118,7 +119,7 @@ def execute(
     """
     deadline = time.perf_counter() + time_limit
     batches: list[Batch] = []
-    with one_thread(), Watch(tell) as watch:
+    with one_thread(), reusing_memory(), Watch(tell) as watch:
         for site, seeds in task:
             outcomes = []
             for seed, streams in zip(seeds, identity.streams(site.model, site.root_seed, seeds), strict=True):

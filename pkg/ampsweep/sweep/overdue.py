@@ -3,12 +3,12 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Self, cast
 
 from ampsweep.core.identity import components
-from ampsweep.core.key import keys_of
+from ampsweep.core.key import Key, keys_of
 from ampsweep.core.protocol import Model
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def describe(model: Model) -> str:
     """The components of `model`, each with the keys that differ from their defaults."""
     described = []
     for part in components(model):
-        keys = keys_of(cast(type, type(part))) if is_dataclass(part) else {}
+        keys: Mapping[str, Key] = keys_of(cast(type, type(part))) if is_dataclass(part) else {}
         given = [
             f"{name}={value}"
             for name, spec in keys.items()
