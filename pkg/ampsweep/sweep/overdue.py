@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ampsweep.sweep.batch import Site
 
 # A run is overdue after this long, which allows for compilation, plus a multiple of its expected time.
-_GRACE_SECONDS = 30.0
+_GRACE_SECONDS = 60.0
 _TIMES_EXPECTED = 20
 
 
