@@ -7,7 +7,10 @@ be five standard errors off.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ampsweep.channels import averages
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.base import Channel
+from ampsweep.channels.generalisation import gen_error, gen_mse
 from ampsweep.ensembles.base import Ensemble, MatrixSpec
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
@@ -103,22 +106,22 @@ def check_channel(channel: Channel, Q: float = 1.0, samples: int = 20_000, toler
         fused, average = channel.score(y, omega, V)
         _close("`score`, against `evaluate`", fused, g, tolerance)
         _close("`score`'s dg", average, dg.mean(), tolerance)
-        G = channel.fisher(m, V)
+        G = averages.fisher(channel, m, V)
         _sampled("Nishimori: E g = 0", g, 0)
         _sampled("Nishimori: E g² = G", g * g, G)
         _sampled("Nishimori: E dg = −G", dg, -G)
         _sampled("Nishimori: E (z − ω)·g = V·G", (z - omega) * g, V * G)
-        _sampled("E ln P = Φ_out", log_p, channel.free_entropy(m, V))
-        _sampled("`gen_mse`", (y - channel.predict(omega, V)) ** 2, channel.gen_mse(m, V))
+        _sampled("E ln P = Φ_out", log_p, averages.free_entropy(channel, m, V))
+        _sampled("`gen_mse`", (y - channel.predict(omega, V)) ** 2, gen_mse(channel, FieldLaw(m, V)))
         _sampled("`output_moments`", y * y, channel.output_moments(Q)[1])
         if channel.discrete:
-            _sampled("`gen_error`", y != channel.classify(omega, V), channel.gen_error(m, V))
+            _sampled("`gen_error`", y != channel.classify(omega, V), gen_error(channel, FieldLaw(m, V)))
 
-        weight, omega, y, g = channel.rule(m, V)
+        weight, omega, y, g = averages.rule(channel, FieldLaw(m, V))
         _close("the rule's weight", weight.sum(), 1, tolerance)
         _close("the rule's E g², against `fisher`", weight @ g**2 / G, 1, tolerance)
         shift = 1e-2 * min(m, V) * _STENCIL
-        slope = _slope(channel.free_entropy(m + shift, V - shift), 1e-2 * min(m, V))
+        slope = _slope(averages.free_entropy(channel, m + shift, V - shift), 1e-2 * min(m, V))
         _close("G = 2Φ_out'", 2 * slope / G, 1, tolerance)
 
 

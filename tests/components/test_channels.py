@@ -7,9 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, special
 
+from ampsweep.channels import averages
 from ampsweep.channels.abs import Abs
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.discrete import DiscreteChannel
 from ampsweep.channels.door import Door
+from ampsweep.channels.generalisation import gen_error, gen_mse
+from ampsweep.channels.hidden_layer import layer_averages, layer_denoise, layer_posterior, layer_score
 from ampsweep.channels.linear import Linear
 from ampsweep.channels.logistic import Logistic
 from ampsweep.channels.quantizer import Quantizer
@@ -86,24 +90,26 @@ def test_the_posterior_is_finite_and_has_no_negative_variance(channel, z, omega,
 def test_averages_against_the_general_rule(channel):
     for ratio in np.logspace(-10, 10, 6):
         m, V = ratio / (1 + ratio), 1 / (1 + ratio)
-        weight, omega, y, g = channel.rule(m, V)
+        weight, omega, y, g = averages.rule(channel, FieldLaw(m, V))
         log_p, _, dg = channel.evaluate(y, omega, V)
-        assert channel.fisher(m, V) == pytest.approx(weight @ g**2, rel=2e-7, abs=0)
-        assert channel.fisher(m, V) == pytest.approx(-weight @ dg, rel=2e-7, abs=1e-9)
-        assert channel.free_entropy(m, V) == pytest.approx(weight @ log_p, abs=2e-7)
+        assert averages.fisher(channel, m, V) == pytest.approx(weight @ g**2, rel=2e-7, abs=0)
+        assert averages.fisher(channel, m, V) == pytest.approx(-weight @ dg, rel=2e-7, abs=1e-9)
+        assert averages.free_entropy(channel, m, V) == pytest.approx(weight @ log_p, abs=2e-7)
 
 
 @every_channel
 def test_exact_limits(channel):
-    G = channel.fisher(1.0, np.array([1e-12, 1e-14, 1e-40, 0]))
+    G = averages.fisher(channel, 1.0, np.array([1e-12, 1e-14, 1e-40, 0]))
     assert 1e-14 * G[1] == pytest.approx(channel.exact_share, abs=1e-6)
     assert np.log(G[1] / G[0]) / np.log(100) == pytest.approx(channel.divergence, abs=1e-4)
     assert G[2] == pytest.approx(G[1] * 1e26**channel.divergence, rel=1e-4)
     assert np.isinf(G[3]) == (channel.divergence > 0)
-    assert np.isinf(channel.free_entropy(1.0, 0.0)) == (channel.exact_share > 0)
-    assert (channel.gen_mse(1.0, 0.0) < 1e-12) == channel.noiseless
+    assert np.isinf(averages.free_entropy(channel, 1.0, 0.0)) == (channel.exact_share > 0)
+    assert (gen_mse(channel, FieldLaw(1.0, 0.0)) < 1e-12) == channel.noiseless
     if channel.even:
-        assert channel.fisher(1e-12, 1.0) / 1e-12 == pytest.approx(fisher_slope(channel, 1.0), rel=1e-6)
+        assert averages.fisher(channel, 1e-12, 1.0) / 1e-12 == pytest.approx(
+            fisher_slope(channel, 1.0), rel=1e-6
+        )
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -120,17 +126,20 @@ def test_exact_limits(channel):
 )
 def test_angles_give_the_errors_of_the_general_rule(pair, q, V, slope, claimed):
     teacher, student = pair
-    arguments = np.array([q, 2 * q]), V, slope, student, claimed
-    for name in ("gen_error", "gen_mse"):
-        general = getattr(DiscreteChannel, name)(teacher, *arguments)
-        np.testing.assert_allclose(getattr(teacher, name)(*arguments), general, rtol=0, atol=1e-7)
+    law = FieldLaw(np.array([q, 2 * q]), V, slope, student, claimed)
+    for error in (gen_error, gen_mse):
+        general = error.dispatch(DiscreteChannel)
+        assert general is not error.dispatch(type(teacher))
+        np.testing.assert_allclose(error(teacher, law), general(teacher, law), rtol=0, atol=1e-7)
 
 
 def test_known_values():
-    assert Sign().fisher(0, 1) == pytest.approx(2 / np.pi, rel=1e-10)
+    assert averages.fisher(Sign(), 0, 1) == pytest.approx(2 / np.pi, rel=1e-10)
     assert fisher_slope(Abs(), 1.0) == pytest.approx(2, rel=1e-10)
-    assert Door().bound(1.0).free_entropy([0, 1], [1, 0]) == pytest.approx([-np.log(2), 0], abs=1e-12)
-    assert Sign(flip=0.1).free_entropy(1, 0) == pytest.approx(0.1 * np.log(0.1) + 0.9 * np.log(0.9))
+    assert averages.free_entropy(Door().bound(1.0), [0, 1], [1, 0]) == pytest.approx(
+        [-np.log(2), 0], abs=1e-12
+    )
+    assert averages.free_entropy(Sign(flip=0.1), 1, 0) == pytest.approx(0.1 * np.log(0.1) + 0.9 * np.log(0.9))
 
 
 @pytest.mark.parametrize(
@@ -158,14 +167,15 @@ def test_a_mismatched_student_against_fresh_rows(teacher, student):
     y = teacher.sample(rng, slope * omega + residual)
     for belief in (claimed, 0.0):
         assert_sampled(
-            (y - student.predict(omega, belief)) ** 2, teacher.gen_mse(q, V, slope, student, belief)
+            (y - student.predict(omega, belief)) ** 2,
+            gen_mse(teacher, FieldLaw(q, V, slope, student, belief)),
         )
-        error = teacher.gen_error(q, V, slope, student, belief)
+        error = gen_error(teacher, FieldLaw(q, V, slope, student, belief))
         if student.discrete:
             assert_sampled(y != student.classify(omega, belief), error)
         else:
             assert np.isnan(error)
-    rule = teacher.rule(q, V, slope, student, claimed)
+    rule = averages.rule(teacher, FieldLaw(q, V, slope, student, claimed))
     ours, sampled = student.evaluate(rule.y, rule.omega, claimed), student.evaluate(y, omega, claimed)
     assert_sampled(sampled.g * residual / V, rule.weight @ (rule.g * ours.g))
     assert_sampled(sampled.g**2, rule.weight @ ours.g**2)
@@ -174,9 +184,9 @@ def test_a_mismatched_student_against_fresh_rows(teacher, student):
 
 def test_gen_error_by_quadrature_matches_the_closed_form():
     V = np.array([1e-10, 0.3, 1.0])
-    found = Quantizer(bits=1).bound(1.0).gen_error(1 - V, V)
-    np.testing.assert_allclose(found, Sign().gen_error(1 - V, V), rtol=1e-9)
-    assert Door().bound(1.0).gen_error([0, 1], [1, 0]) == pytest.approx([0.5, 0], abs=1e-9)
+    found = gen_error(Quantizer(bits=1).bound(1.0), FieldLaw(1 - V, V))
+    np.testing.assert_allclose(found, gen_error(Sign(), FieldLaw(1 - V, V)), rtol=1e-9)
+    assert gen_error(Door().bound(1.0), FieldLaw([0, 1], [1, 0])) == pytest.approx([0.5, 0], abs=1e-9)
 
 
 @every_channel
@@ -186,30 +196,30 @@ def test_as_a_hidden_layer(channel, sigma):
     omega = np.sqrt(m) * rng.standard_normal(SAMPLES // 4)
     x = channel.sample(rng, omega + np.sqrt(V) * rng.standard_normal(omega.size))
     R = x + np.sqrt(sigma) * rng.standard_normal(omega.size)
-    layer, averages = channel.layer(R, sigma, omega, V), channel.layer_averages(m, V, sigma)
-    assert_sampled(layer.log_partition, averages.free_entropy)
-    assert_sampled(layer.g**2, averages.fisher)
-    assert_sampled(x * layer.mean, averages.overlap)
+    layer, theory = layer_posterior(channel, R, sigma, omega, V), layer_averages(channel, m, V, sigma)
+    assert_sampled(layer.log_partition, theory.free_entropy)
+    assert_sampled(layer.g**2, theory.fisher)
+    assert_sampled(x * layer.mean, theory.overlap)
     # Wrong labels are too rare at small Σ for the sample to show their scatter.
-    assert abs(((x - layer.mean) ** 2).mean() - averages.mmse) < 10 * np.sqrt(averages.mmse / x.size) + 1e-9
-    assert averages.overlap + averages.mmse == pytest.approx(channel.output_moments(1.0)[1], rel=1e-7)
+    assert abs(((x - layer.mean) ** 2).mean() - theory.mmse) < 10 * np.sqrt(theory.mmse / x.size) + 1e-9
+    assert theory.overlap + theory.mmse == pytest.approx(channel.output_moments(1.0)[1], rel=1e-7)
 
-    quick = *channel.layer_score(R, sigma, omega, V), *channel.layer_denoise(R, sigma, omega, V)
+    quick = *layer_score(channel, R, sigma, omega, V), *layer_denoise(channel, R, sigma, omega, V)
     for fused, whole in zip(
         quick, (layer.g, layer.dg.mean(), layer.mean, layer.variance.mean()), strict=True
     ):
         np.testing.assert_allclose(fused, whole, rtol=1e-9, atol=1e-11)
 
     R, omega, h = R[:20], omega[:20], 1e-6
-    here = channel.layer(R, sigma, omega, V)
-    along_R = np.subtract(channel.layer(R + h, sigma, omega, V), channel.layer(R - h, sigma, omega, V)) / (
-        2 * h
-    )
-    along_omega = np.subtract(*(channel.layer(R, sigma, omega + s, V) for s in (h, -h))) / (2 * h)
+    here = layer_posterior(channel, R, sigma, omega, V)
+    along_R = np.subtract(
+        layer_posterior(channel, R + h, sigma, omega, V), layer_posterior(channel, R - h, sigma, omega, V)
+    ) / (2 * h)
+    along_omega = np.subtract(*(layer_posterior(channel, R, sigma, omega + s, V) for s in (h, -h))) / (2 * h)
     expected = along_omega[0], along_omega[1], R + sigma * along_R[0], sigma * along_R[3]
     np.testing.assert_allclose(here[1:], expected, atol=1e-6)
-    shifted = channel.layer_averages([m + 1e-3, m - 1e-3], [V - 1e-3, V + 1e-3], sigma).free_entropy
-    assert (shifted[0] - shifted[1]) / 1e-3 == pytest.approx(averages.fisher, rel=1e-4)
+    shifted = layer_averages(channel, [m + 1e-3, m - 1e-3], [V - 1e-3, V + 1e-3], sigma).free_entropy
+    assert (shifted[0] - shifted[1]) / 1e-3 == pytest.approx(theory.fisher, rel=1e-4)
 
 
 @pytest.mark.parametrize("channel", [Door(), Door(noise=0.5), Quantizer(bits=3)], ids=repr)
@@ -217,7 +227,7 @@ def test_bound_labels_are_equally_likely(channel):
     bound = channel.bound(0.3)
     np.testing.assert_allclose(np.exp(bound.evaluate(bound.labels, 0, 0.3)[0]), 1 / len(bound.labels))
     with pytest.raises(RuntimeError, match="bound"):
-        channel.fisher(0.1, 0.2)
+        averages.fisher(channel, 0.1, 0.2)
 
 
 def test_a_student_shares_the_teachers_cuts():
@@ -259,7 +269,9 @@ def test_a_fine_quantisers_error_against_an_even_grid(V):
     channel, (omega, step) = Quantizer(bits=6).bound(1.0), np.linspace(-9, 9, 18001, retstep=True)
     chances = np.diff(special.ndtr((np.r_[-99, channel.cuts, 99] - omega[:, None]) / np.sqrt(V)))
     spread = chances @ np.square(channel.labels) - (chances @ channel.labels) ** 2
-    assert channel.gen_mse(1 - V, V) == pytest.approx(step * normal(omega, 1 - V) @ spread, rel=1e-9)
+    assert gen_mse(channel, FieldLaw(1 - V, V)) == pytest.approx(
+        step * normal(omega, 1 - V) @ spread, rel=1e-9
+    )
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -280,8 +292,8 @@ def test_the_logistic_table_is_never_read_beyond_its_ends():
 
 
 def test_an_estimate_of_zero_is_a_guess():
-    assert Sign().gen_error(0, 0) == 0.5
-    assert Sign().gen_mse(0, 1, claimed=0) == pytest.approx(1)
+    assert gen_error(Sign(), FieldLaw(0, 0)) == 0.5
+    assert gen_mse(Sign(), FieldLaw(0, 1, claimed=0)) == pytest.approx(1)
 
 
 def test_a_continuous_z_has_no_ties():

@@ -3,9 +3,12 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from ampsweep.channels import averages
 from ampsweep.channels.abs import Abs
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.base import Channel
 from ampsweep.channels.door import Door
+from ampsweep.channels.generalisation import gen_error, gen_mse
 from ampsweep.channels.logistic import Logistic
 from ampsweep.channels.sign import Sign
 from ampsweep.core.errors import StudyError
@@ -53,9 +56,15 @@ def test_label_probabilities_give_the_built_in_channel(ours, built_in):
     for name in ("even", "noiseless", "divergence", "exact_share"):
         assert getattr(ours, name) == getattr(built_in, name)
     V = np.array([0.7, 0.05, 1e-13])
-    np.testing.assert_allclose(ours.fisher(1 - V, V), built_in.fisher(1 - V, V), rtol=1e-5)
-    np.testing.assert_allclose(ours.free_entropy(1 - V, V), built_in.free_entropy(1 - V, V), atol=1e-5)
-    assert ours.gen_error(0.6, 0.4) == pytest.approx(built_in.gen_error(0.6, 0.4), rel=1e-8)
+    np.testing.assert_allclose(
+        averages.fisher(ours, 1 - V, V), averages.fisher(built_in, 1 - V, V), rtol=1e-5
+    )
+    np.testing.assert_allclose(
+        averages.free_entropy(ours, 1 - V, V), averages.free_entropy(built_in, 1 - V, V), atol=1e-5
+    )
+    assert gen_error(ours, FieldLaw(0.6, 0.4)) == pytest.approx(
+        gen_error(built_in, FieldLaw(0.6, 0.4)), rel=1e-8
+    )
     check_channel(ours, samples=2000)
 
 
@@ -65,10 +74,12 @@ def test_a_density_gives_the_built_in_channel():
     y, omega = np.array([[-0.3], [0.1], [3]]), np.array([-2, 0, 0.4, 20])
     for V in (1e-10, 0.1, 100):
         np.testing.assert_allclose(ours.evaluate(y, omega, V), built_in.evaluate(y, omega, V), 1e-3, 1e-4)
-    assert ours.fisher(0.4, 0.6) == pytest.approx(built_in.fisher(0.4, 0.6), rel=1e-4)
-    assert ours.free_entropy(0.4, 0.6) == pytest.approx(built_in.free_entropy(0.4, 0.6), abs=1e-4)
+    assert averages.fisher(ours, 0.4, 0.6) == pytest.approx(averages.fisher(built_in, 0.4, 0.6), rel=1e-4)
+    assert averages.free_entropy(ours, 0.4, 0.6) == pytest.approx(
+        averages.free_entropy(built_in, 0.4, 0.6), abs=1e-4
+    )
     assert fisher_slope(ours, 1.0) == pytest.approx(fisher_slope(built_in, 1.0), rel=1e-4)
-    assert ours.gen_mse(0.4, 0.6) == pytest.approx(built_in.gen_mse(0.4, 0.6), rel=1e-4)
+    assert gen_mse(ours, FieldLaw(0.4, 0.6)) == pytest.approx(gen_mse(built_in, FieldLaw(0.4, 0.6)), rel=1e-4)
 
 
 @pytest.mark.parametrize("channel", [own.LaplaceNoise(), *instances(Channel, quadrature=True)], ids=repr)

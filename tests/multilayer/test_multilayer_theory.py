@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ampsweep
+from ampsweep.channels import averages
 from ampsweep.models.multilayer.theory.recursion import evolve
 from support.layers import model, unlayered
 
@@ -79,7 +80,7 @@ def test_iteration_ends_on_the_curve_and_the_free_entropy_is_stationary_there(la
             replace(point, alpha=point.alpha + d).predict()["free_entropy"] for d in (1e-3, -1e-3)
         )
         top = point.stack.levels[0]
-        slope = top.channel.free_entropy(top.power - theory["mmse"], theory["mmse"])
+        slope = averages.free_entropy(top.channel, top.power - theory["mmse"], theory["mmse"])
         assert (above - below) / 2e-3 == pytest.approx(slope, abs=2e-4)
 
 

@@ -1,5 +1,7 @@
 """Models to test the theory on, and state evolution by plain iteration."""
 
+from ampsweep.channels import averages
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.base import Channel
 from ampsweep.core.component import Keys
 from ampsweep.core.study import Root
@@ -24,7 +26,7 @@ def iterate(prior, channel, alpha, steps=None):
     overlap, error = prior.mean**2 + nudge, prior.variance - nudge
     for _ in range(steps or 5000):
         last = error
-        overlap, error = prior.overlap_and_mmse(alpha * channel.fisher(overlap, error))
+        overlap, error = prior.overlap_and_mmse(alpha * averages.fisher(channel, overlap, error))
         if error < 1e-11 * prior.variance or (not steps and abs(error - last) < 1e-8 * error):
             break
     return float(error)
@@ -32,5 +34,5 @@ def iterate(prior, channel, alpha, steps=None):
 
 def fisher_slope(channel, Q):
     """The slope of G in m at m = 0, for an even channel: there g = ω·dg to first order."""
-    weight, omega, y, _ = channel.rule(0.0, Q)
+    weight, omega, y, _ = averages.rule(channel, FieldLaw(0.0, Q))
     return float(weight @ channel.evaluate(y, omega, Q).dg ** 2)

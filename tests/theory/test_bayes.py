@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 
 import ampsweep
+from ampsweep.channels import averages
 from ampsweep.core.protocol import Status
 from ampsweep.models.branches import branches
 from ampsweep.models.glm.theory.curve import BayesCurve
@@ -84,7 +85,7 @@ def test_the_free_entropy_is_the_integral_of_its_slope_across_the_jump(keys):
 
     def slope(alpha):
         error = replace(model, alpha=alpha).predict()["mmse"]
-        return channel.free_entropy(prior.second_moment - error, error)
+        return averages.free_entropy(channel, prior.second_moment - error, error)
 
     integral = sum(quad(slope, *ends, epsabs=1e-6)[0] for ends in [(0, jump), (jump, 1.3 * jump)])
     assert replace(model, alpha=1.3 * jump).predict()["free_entropy"] == pytest.approx(integral, abs=1e-7)

@@ -7,6 +7,8 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import k0, k1
 
+from ampsweep.channels.averages import integrate_fisher, integrate_free_entropy
+from ampsweep.channels.base import Channel
 from ampsweep.channels.rectifier import Rectifier
 from ampsweep.numerics.elementary import at, log_normal, log_of, mix, store
 from ampsweep.numerics.jit import Array, kernel
@@ -32,22 +34,6 @@ class Abs(Rectifier, name="abs"):
     def _clean(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
         return _evaluate(y, omega, S, out)
 
-    def _fisher(self, m: Array, S: Array) -> Array:
-        if self.output_noise:
-            return super()._fisher(m, S)
-        # G = 1/S − E[y² sech² t]/S², arranged as a sum of positive terms.
-        known, unknown = m / (m + S), np.sqrt(S / (m + S))
-        t = column(np.sqrt(known)) * _NODES
-        return (known / (1 + unknown) + unknown * ((np.tanh(t) * np.tanh(t / 2)) @ _K1)) / S
-
-    def _free_entropy(self, m: Array, S: Array) -> Array:
-        if self.output_noise:
-            return super()._free_entropy(m, S)
-        # The linear channel's, plus the entropy of the lost sign, E ln(1 + exp(−2t)).
-        t = column(np.sqrt(m / (m + S))) * _NODES
-        lost = 2 * np.cosh(t) * np.log1p(np.exp(-2 * t)) + 2 * t * np.exp(-t)
-        return np.sqrt(S / (m + S)) * (lost @ _K0) - 0.5 * np.log(math.tau * math.e * S)
-
     def _edges(self, S: Array) -> Array:
         return join(super()._edges(S), column(np.sqrt(S)) * (-0.8, -0.3, 0.3, 0.8))
 
@@ -58,6 +44,26 @@ class Abs(Rectifier, name="abs"):
         doubt = step(0, spread / (2 * size + TINY))[..., 6:]
         edges = within(bump(size, np.sqrt(spread)), bump(0, np.sqrt(blur)), doubt)
         return np.maximum(edges, -9 * column(np.sqrt(blur)))
+
+
+@integrate_fisher.register
+def _integrate_fisher(channel: Abs, m: Array, S: Array) -> Array:
+    if channel.output_noise:
+        return integrate_fisher.dispatch(Channel)(channel, m, S)
+    # G = 1/S − E[y² sech² t]/S², arranged as a sum of positive terms.
+    known, unknown = m / (m + S), np.sqrt(S / (m + S))
+    t = column(np.sqrt(known)) * _NODES
+    return (known / (1 + unknown) + unknown * ((np.tanh(t) * np.tanh(t / 2)) @ _K1)) / S
+
+
+@integrate_free_entropy.register
+def _integrate_free_entropy(channel: Abs, m: Array, S: Array) -> Array:
+    if channel.output_noise:
+        return integrate_free_entropy.dispatch(Channel)(channel, m, S)
+    # The linear channel's, plus the entropy of the lost sign, E ln(1 + exp(−2t)).
+    t = column(np.sqrt(m / (m + S))) * _NODES
+    lost = 2 * np.cosh(t) * np.log1p(np.exp(-2 * t)) + 2 * t * np.exp(-t)
+    return np.sqrt(S / (m + S)) * (lost @ _K0) - 0.5 * np.log(math.tau * math.e * S)
 
 
 @kernel

@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ampsweep.channels.averages import nodes
 from ampsweep.channels.base import Channel
 from ampsweep.channels.likelihood import SURVEYED, LikelihoodChannel
-from ampsweep.core.errors import StudyError
 from ampsweep.numerics.adaptive import Index, Integrals, integrate
 from ampsweep.numerics.broadcast import in_blocks
 from ampsweep.numerics.jit import Array
@@ -76,12 +76,6 @@ class DensityChannel(LikelihoodChannel):
         low, middle, high = np.quantile(y, [0.02, 0.5, 0.98], axis=-1, keepdims=True)
         return middle + join((low - middle) * (1e5, 10, 3, 1), (high - middle) * (0, 1, 3, 10, 1e5))
 
-    def _layer(self, R: Array, sigma: Array, omega: Array, S: Array, out: Array) -> None:
-        raise StudyError(f"`{self.name}` is given by a density, so it cannot be a hidden layer")
-
-    def _layer_averages(self, m: Array, S: Array, sigma: Array) -> Array:
-        raise StudyError(f"`{self.name}` is given by a density, so it cannot be a hidden layer")
-
     def _over_y(self, omega: Array, S: float) -> Integrals:
         """With ln P and g at each node."""
 
@@ -103,27 +97,29 @@ class DensityChannel(LikelihoodChannel):
         weight = found.dx * np.exp(-0.5 * found.x**2)
         return found._replace(weight=weight / weight.sum())
 
-    def _nodes(
-        self, q: ArrayLike, S: Array, slope: Array, student: Channel | None, believed: Array
-    ) -> tuple[Array, Array, Array]:
-        points = np.broadcast(q, S, slope)
-        rules = []
-        for power, spread, factor in points:
-            outer = self._over_omega(power, spread, factor)
-            omega = np.sqrt(power) * outer.x.ravel()
-            inner = self._over_y(factor * omega, spread)
-            columns = omega[inner.owner, None], inner.x, outer.weight.ravel()[inner.owner, None] * inner.dx
-            rules.append(np.array(np.broadcast_arrays(*columns))[:, inner.weight * columns[2] > 0])
-        longest = max(rule.shape[1] for rule in rules)
-        padded = np.stack([np.pad(rule, ((0, 0), (0, longest - rule.shape[1])), "edge") for rule in rules], 1)
-        for weight, rule in zip(padded[2], rules, strict=True):
-            weight[rule.shape[1] :] = 0
-        omega, y, weight = padded.reshape(3, *points.shape, longest)
-        return omega, y, weight
-
     def _averages(self, m: float, S: float) -> Array:
         found = self._over_omega(m, S, 1.0, half=self.even)
         return (found.weight * found.values).sum((1, 2))
+
+
+@nodes.register
+def _nodes(
+    channel: DensityChannel, q: ArrayLike, S: Array, slope: Array, student: Channel | None, student_S: Array
+) -> tuple[Array, Array, Array]:
+    points = np.broadcast(q, S, slope)
+    rules = []
+    for power, spread, factor in points:
+        outer = channel._over_omega(power, spread, factor)
+        omega = np.sqrt(power) * outer.x.ravel()
+        inner = channel._over_y(factor * omega, spread)
+        columns = omega[inner.owner, None], inner.x, outer.weight.ravel()[inner.owner, None] * inner.dx
+        rules.append(np.array(np.broadcast_arrays(*columns))[:, inner.weight * columns[2] > 0])
+    longest = max(rule.shape[1] for rule in rules)
+    padded = np.stack([np.pad(rule, ((0, 0), (0, longest - rule.shape[1])), "edge") for rule in rules], 1)
+    for weight, rule in zip(padded[2], rules, strict=True):
+        weight[rule.shape[1] :] = 0
+    omega, y, weight = padded.reshape(3, *points.shape, longest)
+    return omega, y, weight
 
 
 @lru_cache(maxsize=256)

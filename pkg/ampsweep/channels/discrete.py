@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ampsweep.channels.averages import FieldLaw, nodes, panel_edges
 from ampsweep.channels.base import Channel
+from ampsweep.channels.generalisation import gen_error
+from ampsweep.channels.hidden_layer import integrate_layer, layer_nodes
 from ampsweep.numerics.broadcast import elementwise, in_blocks
 from ampsweep.numerics.elementary import exp, log, log_normal, log_of, mix
 from ampsweep.numerics.jit import Array, kernel
@@ -31,30 +34,7 @@ class DiscreteChannel(Channel):
         """Panel edges in ω for each label's probability, on the axes (label, edge); or one row for all."""
 
     def classify(self, omega: ArrayLike, V: ArrayLike) -> Array:
-        return self._likeliest(np.asarray(omega, dtype=float), self._spread(V))
-
-    def gen_error(
-        self,
-        q: ArrayLike,
-        V: ArrayLike,
-        slope: ArrayLike = 1.0,
-        student: Channel | None = None,
-        claimed: ArrayLike | None = None,
-    ) -> Array:
-        judge, believed = student or self, self._belief(V, student, claimed)[1]
-        if not isinstance(judge, DiscreteChannel):
-            return super().gen_error(q, V, slope)
-
-        def error(q: Array, S: Array, slope: Array, believed: Array) -> Array:
-            boundaries = judge._boundaries(q.item(), believed.item())
-            omega, weight = normal_rule(q, *self._features(S, slope, None, S), boundaries)
-            # The decision is constant between boundaries, so one look at each stretch is enough.
-            ends = np.concatenate([omega[0, :1], boundaries, omega[0, -1:]])
-            guess = judge._likeliest((ends[1:] + ends[:-1]) / 2, believed)[np.searchsorted(boundaries, omega)]
-            log_right = elementwise(self._evaluate, 3, guess, slope * omega, S)[0]
-            return np.vecdot(weight, -np.expm1(np.where(np.isin(guess, self.labels), log_right, -np.inf)))
-
-        return in_blocks(error, 1, q, self._spread(V), slope, believed)
+        return self._likeliest(np.asarray(omega, dtype=float), self._add_noise(V))
 
     @property
     def _range(self) -> str:
@@ -95,19 +75,6 @@ class DiscreteChannel(Channel):
     def _edges(self, S: Array) -> Array:
         return self._label_edges(S).reshape(*np.shape(S), -1)
 
-    def _nodes(
-        self, q: ArrayLike, S: Array, slope: Array, student: Channel | None, believed: Array
-    ) -> tuple[Array, Array, Array]:
-        features = [self._label_edges(S) / (slope[..., None, None] + TINY)]
-        if isinstance(student, DiscreteChannel) and student.labels == self.labels:
-            features.append(student._label_edges(believed))
-        elif student is not None:
-            features.append(student._edges(believed)[..., None, :])
-        omega, weight = normal_rule(column(q), *features)
-        omega, y, weight = np.broadcast_arrays(omega, column(self.labels), weight)
-        shape = (*omega.shape[:-2], -1)
-        return omega.reshape(shape), y.reshape(shape), weight.reshape(shape)
-
     def _output_edges(self, omega: Array, S: Array, sigma: Array | float) -> Array:
         labels, sigma = np.array(self.labels), column(sigma)
         support = bump(labels, np.sqrt(sigma)).reshape(*sigma.shape[:-1], -1)
@@ -116,24 +83,57 @@ class DiscreteChannel(Channel):
         crossings = step((labels[1:] + labels[:-1]) / 2 - width * log_odds, width)
         return within(support, crossings.reshape(*crossings.shape[:-2], -1))
 
-    def _layer_averages(self, m: Array, S: Array, sigma: Array) -> Array:
-        """The labels' scores depend on ω alone, so they are not worked out again for each R."""
-        omega, R, weight = self._layer_nodes(m, S, sigma)
-        labels, variance = np.array(self.labels), sigma.item()
-        log_p, g, _ = self._each_label(omega[0, :, 0], S)
-        sums = _mixture_sums(
-            labels, np.exp(log_p), np.where(np.isfinite(g), g, 0.0), R[0], weight[0], variance
-        )
-        sums = sums[1:] / sums[0]
-        sums[0] -= 0.5 * np.log(2 * np.pi * variance)
-        return column(sums)
-
     def _layer(self, R: Array, sigma: Array, omega: Array, S: Array, out: Array) -> None:
         out[0], out[1:] = -np.inf, 0
         score = np.empty((3, R.size))
         for label in self.labels:
             self._evaluate(np.full(R.size, float(label)), omega, S, score)
             _add_label(float(label), score, R, sigma, out)
+
+
+@nodes.register
+def _nodes(
+    channel: DiscreteChannel, q: ArrayLike, S: Array, slope: Array, student: Channel | None, student_S: Array
+) -> tuple[Array, Array, Array]:
+    features = [channel._label_edges(S) / (slope[..., None, None] + TINY)]
+    if isinstance(student, DiscreteChannel) and student.labels == channel.labels:
+        features.append(student._label_edges(student_S))
+    elif student is not None:
+        features.append(student._edges(student_S)[..., None, :])
+    omega, weight = normal_rule(column(q), *features)
+    omega, y, weight = np.broadcast_arrays(omega, column(channel.labels), weight)
+    shape = (*omega.shape[:-2], -1)
+    return omega.reshape(shape), y.reshape(shape), weight.reshape(shape)
+
+
+@gen_error.register
+def _gen_error(channel: DiscreteChannel, law: FieldLaw) -> Array:
+    student, student_S = law.student or channel, law.belief(channel)[1]
+    if not isinstance(student, DiscreteChannel):
+        return gen_error.dispatch(Channel)(channel, law)
+
+    def error(q: Array, S: Array, slope: Array, student_S: Array) -> Array:
+        boundaries = student._boundaries(q.item(), student_S.item())
+        omega, weight = normal_rule(q, *panel_edges(channel, S, slope, None, S), boundaries)
+        # The decision is constant between boundaries, so one look at each stretch is enough.
+        ends = np.concatenate([omega[0, :1], boundaries, omega[0, -1:]])
+        guess = student._likeliest((ends[1:] + ends[:-1]) / 2, student_S)[np.searchsorted(boundaries, omega)]
+        log_right = elementwise(channel._evaluate, 3, guess, slope * omega, S)[0]
+        return np.vecdot(weight, -np.expm1(np.where(np.isin(guess, channel.labels), log_right, -np.inf)))
+
+    return in_blocks(error, 1, law.q, channel._add_noise(law.V), law.slope, student_S)
+
+
+@integrate_layer.register
+def _integrate_layer(channel: DiscreteChannel, m: Array, S: Array, sigma: Array) -> Array:
+    """The labels' scores depend on ω alone, so they are not worked out again for each R."""
+    omega, R, weight = layer_nodes(channel, m, S, sigma)
+    labels, variance = np.array(channel.labels), sigma.item()
+    log_p, g, _ = channel._each_label(omega[0, :, 0], S)
+    sums = _mixture_sums(labels, np.exp(log_p), np.where(np.isfinite(g), g, 0.0), R[0], weight[0], variance)
+    sums = sums[1:] / sums[0]
+    sums[0] -= 0.5 * np.log(2 * np.pi * variance)
+    return column(sums)
 
 
 @kernel
@@ -144,13 +144,13 @@ def _mixture_sums(labels: Array, p: Array, g: Array, R: Array, weight: Array, si
     z, pull, first, spread = parts[0], parts[1], parts[2], parts[3]
     mass = log_z = fisher = overlap = mmse = 0.0
     for i in range(R.shape[0]):
-        nodes, weights = R[i], weight[i]
+        fields, weights = R[i], weight[i]
         for j in range(count):
             z[j], pull[j], first[j], spread[j] = 1e-300, 0.0, 0.0, 0.0
         for k in range(len(labels)):
             label, chance, score, term = labels[k], p[i, k], g[i, k], terms[k]
             for j in range(count):
-                term[j] = chance * exp((nodes[j] - label) ** 2 * (-0.5 / sigma))
+                term[j] = chance * exp((fields[j] - label) ** 2 * (-0.5 / sigma))
             for j in range(count):
                 z[j] += term[j]
                 pull[j] += term[j] * score
@@ -171,7 +171,7 @@ def _mixture_sums(labels: Array, p: Array, g: Array, R: Array, weight: Array, si
 
 @kernel
 def _add_label(label: float, score: Array, R: Array, sigma: Array, out: Array) -> None:
-    """Mix one more label into the `Layer` in `out`."""
+    """Mix one more label into the `LayerPosterior` in `out`."""
     log_z, g, dg, mean, variance = out[0], out[1], out[2], out[3], out[4]
     for i in range(R.size):
         before = log_z[i], 1.0

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ampsweep.channels.averages import nodes
 from ampsweep.channels.base import Channel
 from ampsweep.channels.discrete import DiscreteChannel
 from ampsweep.channels.likelihood import REACH, SURVEYED, LikelihoodChannel
@@ -57,7 +58,7 @@ class LabelChannel(LikelihoodChannel, DiscreteChannel):
         return _survey(self).edges
 
     def _averages(self, m: float, S: float) -> Array:
-        omega, y, weight = self._nodes(m, np.asarray(S), np.ones(()), None, np.asarray(S))
+        omega, y, weight = nodes(self, m, np.asarray(S), np.ones(()), None, np.asarray(S))
         log_p, g = self._likely(y, omega, S)
         return np.array([g * g, np.maximum(log_p, -1e3)]) @ (weight * np.exp(log_p))
 

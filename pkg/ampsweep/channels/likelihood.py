@@ -8,6 +8,7 @@ from typing import ClassVar, NoReturn
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from ampsweep.channels.averages import integrate_fisher, integrate_free_entropy
 from ampsweep.channels.base import Channel
 from ampsweep.core.errors import StudyError
 from ampsweep.numerics.adaptive import Index, integrate
@@ -29,7 +30,7 @@ _LOWEST, _SPAN, _SPANS = -24.0, 4.0, 9
 @dataclass(frozen=True)
 class LikelihoodChannel(Channel):
     # dg is a small difference of variances, which rounding spoils below this S.
-    _sharpest: ClassVar[float] = 1e-10
+    _variance_floor: ClassVar[float] = 1e-10
     _tolerance: ClassVar[float]
     _table_order: ClassVar[int]
 
@@ -56,7 +57,7 @@ class LikelihoodChannel(Channel):
         return checked(self, "log_likelihood", allow_nan=True, y=y, z=z)
 
     def _evaluate(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
-        S = np.maximum(S, self._sharpest)
+        S = np.maximum(S, self._variance_floor)
         return float(store(out, slice(None), *in_blocks(self._integrate, 128, y, omega, S)).sum())
 
     def _integrate(
@@ -81,13 +82,7 @@ class LikelihoodChannel(Channel):
     def _likely(self, y: Array, omega: Array, S: Array | float) -> Array:
         """ln P and g, without the work of getting them right where y is too unlikely to add to an average."""
         quick = partial(self._integrate, negligible=-25)
-        return in_blocks(quick, 128, y, omega, np.maximum(S, self._sharpest**2))[:2]
-
-    def _fisher(self, m: Array, S: Array) -> Array:
-        return np.exp(self._interpolated(m, S)[0]) * (m / (m + S) if self.even else 1)
-
-    def _free_entropy(self, m: Array, S: Array) -> Array:
-        return self._interpolated(m, S)[1]
+        return in_blocks(quick, 128, y, omega, np.maximum(S, self._variance_floor**2))[:2]
 
     def _interpolated(self, m: Array, S: Array) -> Array:
         places = np.clip((np.log(S / (m + TINY)) - _LOWEST) / _SPAN, 0, _SPANS - 1e-9)
@@ -102,6 +97,16 @@ class LikelihoodChannel(Channel):
         raise StudyError(
             f"the likelihood in `{owner}.log_likelihood` adds up to {total:.7g} over y, not to one"
         )
+
+
+@integrate_fisher.register
+def _integrate_fisher(channel: LikelihoodChannel, m: Array, S: Array) -> Array:
+    return np.exp(channel._interpolated(m, S)[0]) * (m / (m + S) if channel.even else 1)
+
+
+@integrate_free_entropy.register
+def _integrate_free_entropy(channel: LikelihoodChannel, m: Array, S: Array) -> Array:
+    return channel._interpolated(m, S)[1]
 
 
 @lru_cache(maxsize=1024)

@@ -9,8 +9,10 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ampsweep.channels.averages import matched_scores
 from ampsweep.channels.base import Channel, Score
 from ampsweep.channels.continuous import ContinuousChannel
+from ampsweep.channels.hidden_layer import layer_denoise, layer_nodes, layer_score
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.numerics.broadcast import elementwise
@@ -18,7 +20,7 @@ from ampsweep.numerics.elementary import Weight, at, log_normal, log_of, mix, no
 from ampsweep.numerics.jit import Array, inline, kernel
 from ampsweep.numerics.quadrature import TINY, bump, column, graded, join
 
-# A `Layer` of one entry, with its partition function in place of the logarithm.
+# A `LayerPosterior` of one entry, with its partition function in place of the logarithm.
 Five = tuple[Weight, float, float, float, float]
 
 # How far the rule for noisy outputs reaches, in deviations. With the pitches below it is good to 1e-7.
@@ -32,7 +34,7 @@ class Rectifier(ContinuousChannel):
     output_noise: float = key("the variance of Gaussian noise added after `abs` or `relu`", 0.0, ge=0)
 
     _fold: ClassVar[float]
-    _block: ClassVar[int] = 4
+    _block_size: ClassVar[int] = 4
 
     @property
     def noiseless(self) -> bool:
@@ -79,41 +81,51 @@ class Rectifier(ContinuousChannel):
         sharp = bump(0, np.sqrt(S))
         return join(sharp, bump(0, np.sqrt(S + self.output_noise))) if self.output_noise else sharp
 
-    def _layer_nodes(self, m: Array, S: Array, sigma: Array) -> tuple[Array, Array, Array]:
-        size, blur = np.sqrt(m + TINY), sigma + self.output_noise
-        # A large y makes the lost sign of an even channel turn over within a fraction of √S.
-        fine = np.sqrt(S) * (0.25 if self.even else 1.2)
-        omega, outer = graded(-_REACH * size, _REACH * size, fine, 2.2 * size, 0.3)
-        outer *= np.exp(-0.5 * (omega / column(size)) ** 2) / (math.sqrt(2 * math.pi) * column(size))
-        if self.even:
-            omega, outer = omega[:, omega.shape[1] // 2 :], 2 * outer[:, omega.shape[1] // 2 :]
-        centre, sharp, wide = np.maximum(omega, 0), column(np.sqrt(blur)), column(np.sqrt(S + blur))
-        low = np.where(centre < _REACH * wide, -_REACH * sharp, centre - _REACH * wide)
-        low, high = np.minimum(low, centre - _REACH * sharp), centre + _REACH * wide
-        R, inner = graded(low, high, 2 * sharp, 3 * wide, 0.24 if self.even else 0.16)
-        return column(omega), R, column(outer) * inner
-
-    def _matched(self, m: Array, S: Array) -> tuple[Array, Score]:
-        """With output noise. Without it, the integral over y has a closed form."""
-        omega, y, weight = self._layer_nodes(m, S, np.zeros(1))
-        score = Score(*elementwise(self._evaluate, 3, y, omega, S[:, None, None]).reshape(3, m.size, -1))
-        return weight.reshape(m.size, -1) * np.exp(score.log_likelihood), score
-
-    def layer_score(self, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
-        g, blur = np.empty(R.size), sigma + TINY + self.output_noise
-        return g, _evaluate(R, omega, V + self.noise + TINY, blur, self._fold, g) / R.size
-
-    def layer_denoise(self, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
-        mean, S = np.empty(R.size), V + self.noise + TINY
-        return mean, _denoise(R, sigma + TINY, omega, S, self._fold, float(self.output_noise), mean) / R.size
-
     def _layer(self, R: Array, sigma: Array, omega: Array, S: Array, out: Array) -> None:
         _layer(R, sigma, omega, S, self._fold, float(self.output_noise), out)
 
 
+@layer_nodes.register
+def _layer_nodes(channel: Rectifier, m: Array, S: Array, sigma: Array) -> tuple[Array, Array, Array]:
+    size, blur = np.sqrt(m + TINY), sigma + channel.output_noise
+    # A large y makes the lost sign of an even channel turn over within a fraction of √S.
+    fine = np.sqrt(S) * (0.25 if channel.even else 1.2)
+    omega, outer = graded(-_REACH * size, _REACH * size, fine, 2.2 * size, 0.3)
+    outer *= np.exp(-0.5 * (omega / column(size)) ** 2) / (math.sqrt(2 * math.pi) * column(size))
+    if channel.even:
+        omega, outer = omega[:, omega.shape[1] // 2 :], 2 * outer[:, omega.shape[1] // 2 :]
+    centre, sharp, wide = np.maximum(omega, 0), column(np.sqrt(blur)), column(np.sqrt(S + blur))
+    low = np.where(centre < _REACH * wide, -_REACH * sharp, centre - _REACH * wide)
+    low, high = np.minimum(low, centre - _REACH * sharp), centre + _REACH * wide
+    R, inner = graded(low, high, 2 * sharp, 3 * wide, 0.24 if channel.even else 0.16)
+    return column(omega), R, column(outer) * inner
+
+
+@matched_scores.register
+def _matched_scores(channel: Rectifier, m: Array, S: Array) -> tuple[Array, Score]:
+    """With output noise. Without it, the integral over y has a closed form."""
+    omega, y, weight = _layer_nodes(channel, m, S, np.zeros(1))
+    score = Score(*elementwise(channel._evaluate, 3, y, omega, S[:, None, None]).reshape(3, m.size, -1))
+    return weight.reshape(m.size, -1) * np.exp(score.log_likelihood), score
+
+
+@layer_score.register
+def _layer_score(channel: Rectifier, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
+    g, blur = np.empty(R.size), sigma + TINY + channel.output_noise
+    return g, _evaluate(R, omega, V + channel.noise + TINY, blur, channel._fold, g) / R.size
+
+
+@layer_denoise.register
+def _layer_denoise(channel: Rectifier, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
+    mean, S = np.empty(R.size), V + channel.noise + TINY
+    return mean, _denoise(
+        R, sigma + TINY, omega, S, channel._fold, float(channel.output_noise), mean
+    ) / R.size
+
+
 @inline
 def _half(R: float, sigma: float, omega: float, S: float, slope: float) -> Five:
-    """The `Layer` of x = slope·z, counting only z > 0. Given R, z is a normal law cut off at zero."""
+    """The posterior of x = slope·z, counting only z > 0. Given R, z is a normal law cut off at zero."""
     spread = slope * slope * S + sigma
     precision = 1.0 / spread
     pull = slope * (R - slope * omega) * precision

@@ -6,6 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from ampsweep.channels.averages import integrate_fisher, integrate_free_entropy
+from ampsweep.channels.base import Channel
 from ampsweep.channels.rectifier import Rectifier
 from ampsweep.numerics.broadcast import elementwise
 from ampsweep.numerics.elementary import at, log_normal, log_of, normal_tail, store
@@ -35,19 +37,25 @@ class Relu(Rectifier, name="relu"):
         log_p, _, dg = elementwise(_evaluate, 3, 0.0, omega, column(S))
         return np.vecdot(weight * np.exp(log_p), [log_p, dg])
 
-    def _fisher(self, m: Array, S: Array) -> Array:
-        return super()._fisher(m, S) if self.output_noise else 0.5 / S - self._zeros(m, S)[1]
-
-    def _free_entropy(self, m: Array, S: Array) -> Array:
-        if self.output_noise:
-            return super()._free_entropy(m, S)
-        return self._zeros(m, S)[0] - 0.25 * np.log(math.tau * math.e * S)
-
     def _output_edges(self, omega: Array, S: Array, sigma: Array | float) -> Array:
         blur = sigma + self.output_noise
         deviation = np.sqrt(blur)
         edges = join(bump(omega, np.sqrt(S + blur)), bump(0, deviation), column(deviation) * _HANDOVER)
         return np.maximum(edges, -9 * column(deviation))
+
+
+@integrate_fisher.register
+def _integrate_fisher(channel: Relu, m: Array, S: Array) -> Array:
+    if channel.output_noise:
+        return integrate_fisher.dispatch(Channel)(channel, m, S)
+    return 0.5 / S - channel._zeros(m, S)[1]
+
+
+@integrate_free_entropy.register
+def _integrate_free_entropy(channel: Relu, m: Array, S: Array) -> Array:
+    if channel.output_noise:
+        return integrate_free_entropy.dispatch(Channel)(channel, m, S)
+    return channel._zeros(m, S)[0] - 0.25 * np.log(math.tau * math.e * S)
 
 
 @kernel

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ampsweep.channels.base import Channel
+from ampsweep.channels.hidden_layer import layer_denoise, layer_score
 from ampsweep.message_passing.protocols import Denoiser, Estimate, State
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
@@ -26,11 +27,11 @@ class LayerOutput:
     Sigma: float
 
     def score(self, omega: Array, V: float) -> tuple[Array, float]:
-        return self.channel.layer_score(self.R, self.Sigma, omega, V)
+        return layer_score(self.channel, self.R, self.Sigma, omega, V)
 
     def posterior(self, omega: Array, V: float) -> tuple[Array, float]:
         """The mean of x and its mean variance, given also that W u ~ N(ω, V)."""
-        return self.channel.layer_denoise(self.R, self.Sigma, omega, V)
+        return layer_denoise(self.channel, self.R, self.Sigma, omega, V)
 
 
 class LayerCarry(NamedTuple):

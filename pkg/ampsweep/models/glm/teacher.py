@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.base import Channel
+from ampsweep.channels.generalisation import gen_error, gen_mse
 from ampsweep.core.protocol import Variable
 from ampsweep.ensembles.base import Ensemble
 from ampsweep.message_passing.protocols import State
@@ -52,8 +54,8 @@ class Teacher:
             "mse": self.error(state),
             "overlap": overlap,
             "variance": state.variance,
-            "gen_error": float(self.channel.gen_error(*fields)),
-            "gen_mse": float(self.channel.gen_mse(*fields)),
+            "gen_error": float(gen_error(self.channel, FieldLaw(*fields))),
+            "gen_mse": float(gen_mse(self.channel, FieldLaw(*fields))),
         }
 
     def test(self, predictor: Predictor, ensemble: Ensemble, seen: int) -> dict[str, float]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ampsweep.channels.base import Channel
+from ampsweep.channels.hidden_layer import layer_posterior
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import choice, key
 from ampsweep.ensembles.base import Ensemble
@@ -88,5 +89,5 @@ def _is_odd(channel: Channel, power: float) -> bool:
     """Whether −z gives −x. It is probed, so that a user's channel need not declare it."""
     output = channel.output_moments(power)[1]
     R, omega = np.meshgrid(np.linspace(-2, 2, 7) * output**0.5, np.linspace(-2, 2, 7) * power**0.5)
-    log_partition = channel.layer(R, output / 4, omega, power / 4).log_partition
+    log_partition = layer_posterior(channel, R, output / 4, omega, power / 4).log_partition
     return bool(np.allclose(log_partition, np.flip(log_partition), rtol=0, atol=1e-6))

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.integrate import quad
 from scipy.special import log_ndtr
 
+from ampsweep.channels import averages
 from ampsweep.channels.base import Channel
 from ampsweep.channels.sign import Sign
 from ampsweep.models.branches import FixedPoints, branches
@@ -73,7 +74,7 @@ class _Curve(FixedPoints):
     def control(self, t: Array) -> Array:
         q, variance = self.prior.overlap_and_mmse(np.exp(t))
         slope = _LINEAR * (1 / np.sqrt(variance * (1 + q)) - 1)
-        return np.exp(t) / (slope * self.sign.fisher(*_vote(q)))
+        return np.exp(t) / (slope * averages.fisher(self.sign, *_vote(q)))
 
     def error(self, t: float) -> float:
         return float(self.prior.mmse(np.exp(t)))
@@ -85,7 +86,7 @@ class _Curve(FixedPoints):
         precision = np.exp(t)
         q, variance = self.prior.overlap_and_mmse(precision)
         prior_side = precision * variance / 2 - self.prior.information(precision)
-        return float(prior_side + alpha * self.sign.free_entropy(*_vote(q)))
+        return float(prior_side + alpha * averages.free_entropy(self.sign, *_vote(q)))
 
 
 def _vote(q: Array) -> tuple[Array, Array]:

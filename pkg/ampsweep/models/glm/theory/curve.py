@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ampsweep.channels import averages
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.base import Channel
+from ampsweep.channels.generalisation import gen_error, gen_mse
 from ampsweep.models.branches import FixedPoints
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
@@ -42,7 +45,7 @@ class BayesCurve(FixedPoints):
 
     def control(self, t: Array) -> Array:
         m_hat = np.exp(t)
-        return m_hat / self.channel.fisher(*self.prior.overlap_and_mmse(m_hat))
+        return m_hat / averages.fisher(self.channel, *self.prior.overlap_and_mmse(m_hat))
 
     def error(self, t: float) -> float:
         return float(self.prior.mmse(math.exp(t)))
@@ -55,13 +58,16 @@ class BayesCurve(FixedPoints):
             return float(self.potential(np.exp(self.grid()[-1]), alpha))
         if self.channel.exact_share > 0:
             return math.inf
-        return alpha * float(self.channel.free_entropy(self.prior.second_moment, 0.0)) - self.prior.entropy
+        return (
+            alpha * float(averages.free_entropy(self.channel, self.prior.second_moment, 0.0))
+            - self.prior.entropy
+        )
 
     def potential(self, m_hat: Array, alpha: float) -> Array:
         """f = Φ_X + αΦ_out − m m̂/2 at m = 2Φ_X'(m̂). It is computed from I = Q m̂/2 − Φ_X, for accuracy."""
         overlap, error = self.prior.overlap_and_mmse(m_hat)
         signal = m_hat * error / 2 - self.prior.information(m_hat)
-        return signal + alpha * self.channel.free_entropy(overlap, error)
+        return signal + alpha * averages.free_entropy(self.channel, overlap, error)
 
     def state(self, t: float) -> tuple[float, float]:
         """The overlap m and the error V."""
@@ -85,8 +91,8 @@ def matched_errors(channel: Channel, overlap: float, error: float) -> dict[str, 
     return {
         "mse": float(error),
         "variance": float(error),
-        "gen_error": float(channel.gen_error(overlap, error)),
-        "gen_mse": float(channel.gen_mse(overlap, error)),
+        "gen_error": float(gen_error(channel, FieldLaw(overlap, error))),
+        "gen_mse": float(gen_mse(channel, FieldLaw(overlap, error))),
         # On the Nishimori line the replicon is the slope of state evolution, below 1 where it stops.
         "stable": 1.0,
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ampsweep.channels import averages
 from ampsweep.channels.base import Channel
 from ampsweep.ensembles.base import Ensemble
 from ampsweep.models.glm.theory import linear_step
@@ -45,7 +46,7 @@ class InvariantCurve(BayesCurve):
         outputs = [linear_step.output(gram, x) for x in self._inputs(m_hat)]
         overlap, variance, log_volume = np.transpose(outputs).reshape(3, *np.shape(m_hat))
         signal = self.prior.information(m_hat) + log_volume / 2
-        return alpha * self.channel.free_entropy(overlap, variance) - signal
+        return alpha * averages.free_entropy(self.channel, overlap, variance) - signal
 
     def _inputs(self, m_hat: Array) -> list[linear_step.Input]:
         m_hat = np.ravel(m_hat)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ampsweep.channels import averages
 from ampsweep.channels.base import Channel
 from ampsweep.channels.linear import Linear
 from ampsweep.ensembles.base import Ensemble
@@ -89,7 +90,7 @@ def alpha_at_rest(ensemble: Ensemble, channel: Channel, x: Input) -> float:
         alpha = x.freedom * math.exp(log_ratio)
         gram = spectrum(ensemble, alpha)
         _, overlap, variance = _regression(gram, x)
-        share = variance * float(channel.fisher(overlap, variance))
+        share = variance * float(averages.fisher(channel, overlap, variance))
         # Linearly dependent rows fix no more degrees of freedom than their rank, even without noise.
         ceiling = gram.rank * (1 + 1e-12) if gram.rank < min(alpha, 1) else math.inf
         return min(alpha * share, ceiling) / x.freedom - 1

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
 
+from ampsweep.channels import averages
 from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Transition
 from ampsweep.models.branches import branches
@@ -51,7 +52,7 @@ class Matched(StateEvolution[float]):
         prior, channel = self.curve.prior, self.curve.channel
         table = _table(self.curve)
         first, last = table.t[0], table.t[-1]
-        t = math.log(alpha * channel.fisher(prior.mean**2, prior.variance))
+        t = math.log(alpha * averages.fisher(channel, prior.mean**2, prior.variance))
         while True:
             if first <= t <= last:
                 log_error, log_alpha = table(t).tolist()

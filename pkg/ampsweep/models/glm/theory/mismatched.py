@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.base import Channel
+from ampsweep.channels.generalisation import gen_error, gen_mse
 from ampsweep.core.protocol import Transition
 from ampsweep.models.branches import Branches, branches
 from ampsweep.models.evolution import Stop
@@ -65,8 +67,8 @@ class Mismatched(StateEvolution[Overlaps]):
         return {
             "mse": at.error,
             "variance": at.claimed,
-            "gen_error": float(channel.gen_error(*new_row)),
-            "gen_mse": float(channel.gen_mse(*new_row)),
+            "gen_error": float(gen_error(channel, FieldLaw(*new_row))),
+            "gen_mse": float(gen_mse(channel, FieldLaw(*new_row))),
             "stable": float(end.replicon < 1),
         }
 

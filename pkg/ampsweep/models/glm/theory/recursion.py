@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ampsweep.channels import averages
+from ampsweep.channels.averages import FieldLaw
 from ampsweep.message_passing.safeguards import VARIANCE_DAMPING
 from ampsweep.models.evolution import settle
 from ampsweep.models.glm.theory.curve import BayesCurve
@@ -78,7 +80,9 @@ class Recursion:
         """The channel's half of an iteration."""
         student, floor = self.student.channel, 1e-30 * self.teacher.prior.second_moment
         claimed, unexplained = max(at.claimed, floor), max(at.unexplained, floor)
-        rule = self.teacher.channel.rule(at.power, unexplained, at.slope, student, claimed)
+        rule = averages.rule(
+            self.teacher.channel, FieldLaw(at.power, unexplained, at.slope, student, claimed)
+        )
         score = student.evaluate(rule.y, rule.omega, claimed)
         average = partial(np.dot, rule.weight)
         power, signal = average(score.g**2), average(rule.g * score.g)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ampsweep.channels import averages
 from ampsweep.channels.base import Channel
 from ampsweep.channels.linear import Linear
 from ampsweep.ensembles.base import Ensemble
@@ -51,7 +52,7 @@ class MatchedVamp(Matched):
         prior, channel, gram = self.curve.prior, self.curve.channel, self.curve.spectrum(alpha)
         from_prior = to_channel = max(prior.variance, SHARPEST)
         while True:
-            fisher = float(channel.fisher(max(prior.second_moment - to_channel, 0), to_channel))
+            fisher = float(averages.fisher(channel, max(prior.second_moment - to_channel, 0), to_channel))
             from_channel = channel_variance(channel, fisher, to_channel)
             sigma = max(from_prior * gram.to_prior(from_channel / from_prior), SHARPEST)
             overlap, error = map(float, prior.overlap_and_mmse(1 / sigma))

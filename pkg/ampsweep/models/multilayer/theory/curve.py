@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ampsweep.channels import averages
 from ampsweep.ensembles.base import Ensemble
 from ampsweep.models.branches import FixedPoints
 from ampsweep.models.evolution import TracedCurve
@@ -156,7 +157,7 @@ class Piece(FixedPoints):
     def control(self, t: Array) -> Array:
         channel, points = self.curve.stack.levels[0].channel, [self.point(one) for one in t]
         m_hat, overlap, error = np.array(points)[:, :, 0].T
-        alpha = m_hat / channel.fisher(overlap, error)
+        alpha = m_hat / averages.fisher(channel, overlap, error)
         if not self.ensemble.iid:
             for i, x in enumerate(map(self._signal, points)):
                 # With no degrees of freedom left, the spectrum no longer matters.
@@ -190,7 +191,7 @@ class Piece(FixedPoints):
             t = self.t[-1]
         point = self.point(t)
         z = self._measured(point, alpha) if math.isfinite(t) else (point.overlap[0], point.error[0])
-        measured = alpha * float(self.curve.stack.levels[0].channel.free_entropy(z[0], z[1]))
+        measured = alpha * float(averages.free_entropy(self.curve.stack.levels[0].channel, z[0], z[1]))
         if t == -math.inf or measured == math.inf:
             return measured
         node = float(np.clip(t, self.t[0], self.t[-1]))

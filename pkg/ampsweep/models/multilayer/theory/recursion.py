@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ampsweep.channels.base import LayerAverages
+from ampsweep.channels import averages, hidden_layer
+from ampsweep.channels.averages import FieldLaw
+from ampsweep.channels.generalisation import gen_mse
+from ampsweep.channels.hidden_layer import LayerAverages
 from ampsweep.models.evolution import iterates
 from ampsweep.models.glm.theory import linear_step
 from ampsweep.models.glm.theory.linear_step import Input, Output
@@ -51,7 +54,7 @@ def layer_averages(stack: Stack, k: int, m: float, V: float, m_hat: float) -> La
         blurred = max(sigma, 1e-24 * resolved)
     else:
         zoom, resolved, blurred = 1.0, V + floor, max(sigma, 1e-24 * output)
-    log_z, fisher, overlap, error = map(float, channel.layer_averages(m, resolved, blurred))
+    log_z, fisher, overlap, error = map(float, hidden_layer.layer_averages(channel, m, resolved, blurred))
     # Under a message too sharp for the quadrature, the error is proportional to Σ.
     error *= sigma / blurred
     if channel.noiseless:
@@ -98,7 +101,7 @@ def prior_variance(stack: Stack, k: int, z: Output | None) -> float:
     """The variance of level k given only the message `z` to the layer that produces it, if there is one."""
     if z is None:
         return stack.prior.variance
-    return float(stack.levels[k + 1].channel.gen_mse(z.overlap, z.variance))
+    return float(gen_mse(stack.levels[k + 1].channel, FieldLaw(z.overlap, z.variance)))
 
 
 def messages(stack: Stack, known: Beliefs, first: float) -> Array:
@@ -119,7 +122,7 @@ def evolve(stack: Stack, alpha: float) -> Iterator[Array]:
     """Each level's error after each iteration of multi-layer GAMP, for matrices with independent entries."""
 
     def update(known: Beliefs) -> Beliefs:
-        fisher = float(stack.levels[0].channel.fisher(known.overlap[0], known.error[0]))
+        fisher = float(averages.fisher(stack.levels[0].channel, known.overlap[0], known.error[0]))
         return beliefs(stack, messages(stack, known, alpha * fisher))
 
     return (known.error for known in iterates(update, uninformed(stack)))

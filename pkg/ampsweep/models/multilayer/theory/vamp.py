@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ampsweep.channels import averages
 from ampsweep.ensembles.base import Ensemble
 from ampsweep.models.evolution import iterates
 from ampsweep.models.glm.theory.linear_step import Input, Output, channel_variance, spectrum
@@ -43,7 +44,7 @@ def _inward(stack: Stack, grams: list[Gram], state: _State) -> tuple[Array, Arra
         if k:
             fisher = layer_averages(stack, k, z.overlap, z.variance, m_hat[k - 1]).fisher
         else:
-            fisher = level.channel.fisher(z.overlap, z.variance)
+            fisher = averages.fisher(level.channel, z.overlap, z.variance)
         b[k] = channel_variance(level.channel, float(fisher), z.variance, 1 / m_hat[k - 1] if k else 0.0)
         m_hat[k] = 1 / max(a * gram.to_prior(b[k] / a), SHARPEST)
     return m_hat, b
