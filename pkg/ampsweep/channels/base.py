@@ -40,6 +40,8 @@ class Channel(Component, ABC, package="ampsweep.channels"):
 
     # For the cost model: what `score` takes for one measurement.
     row_seconds: ClassVar[float] = 7e-9
+    # Whether more `noise` gives nearly the same y as a smaller z does. If so, `solve` does not learn it.
+    noise_is_redundant: ClassVar[bool] = False
     # How many points of theory to work on at once.
     _block_size: ClassVar[int] = 16
     # Below this S/Q, rounding blurs the nodes around a jump, and the leading asymptote is the more accurate.
@@ -68,6 +70,16 @@ class Channel(Component, ABC, package="ampsweep.channels"):
     def noiseless(self) -> bool:
         """Whether y is a function of z."""
         return False
+
+    @property
+    def scale_invariant(self) -> bool:
+        """Whether y says nothing about the size of z, as when `bound` scales the channel's cuts to fit it."""
+        return self.bound(1.0) != self
+
+    @property
+    def typical_power(self) -> float:
+        """A variance of z that suits the channel's labels, as a first guess. Zero if any variance does."""
+        return 1.0
 
     @property
     def exact_share(self) -> float:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ampsweep.channels.discrete import DiscreteChannel
 from ampsweep.numerics.jit import Array, kernel
+from ampsweep.numerics.norms import mean_square
 from ampsweep.numerics.quadrature import bump, column
 
 # Relative to the size of z: well above the rounding of a single-precision product with the matrix, and
@@ -34,6 +35,10 @@ class IntervalChannel(DiscreteChannel):
     @property
     def divergence(self) -> float:
         return 0.0 if self.noise else 0.5
+
+    @property
+    def typical_power(self) -> float:
+        return 0.0 if self.scale_invariant else 2 * mean_square(self.cuts)
 
     def _respond(self, rng: np.random.Generator, u: Array) -> Array:
         cuts, flat = self.cuts, u.ravel()

@@ -46,10 +46,15 @@ class Logistic(ThresholdChannel, name="logistic"):
     gain: float = key("P(y = 1) = 1/(1 + exp(−`gain`·z))", 1.0, gt=0)
 
     row_seconds = 1e-8
+    noise_is_redundant = True
 
     def __post_init__(self) -> None:
         if not 1e-50 <= self.gain <= 1e12:
             raise StudyError(f"`gain` is {self.gain:g}: the range is 1e-50 to 1e12")
+
+    @property
+    def typical_power(self) -> float:
+        return 4 / self.gain**2
 
     @cached_property
     def _noises(self) -> tuple[Array, Array]:

@@ -15,11 +15,16 @@ from ampsweep.numerics.jit import Array, kernel
 class Sign(ThresholdChannel, IntervalChannel, name="sign"):
     """y = sign(z), with ties broken at random."""
 
+    scale_invariant = True
     _noises = np.ones(1), np.zeros(1)
 
     @property
     def cuts(self) -> Array:
         return np.zeros(1)
+
+    @property
+    def typical_power(self) -> float:
+        return 10 * self.noise
 
     def _unflipped(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
         return _evaluate(y, omega, S, out)

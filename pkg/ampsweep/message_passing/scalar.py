@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ampsweep.channels.base import Channel
-from ampsweep.channels.linear import Linear
 from ampsweep.message_passing.protocols import Estimate, Message
 from ampsweep.message_passing.variances import Variance
 from ampsweep.numerics.jit import Array
@@ -87,4 +86,4 @@ class ResidualOutput:
 
 def vamp_output(channel: Channel, y: Array) -> ChannelOutput | Message:
     """A Gaussian likelihood is its own message, which spares VAMP half of its products."""
-    return Message(y, float(channel.noise)) if isinstance(channel, Linear) else ChannelOutput(channel, y)
+    return Message(y, float(channel.noise)) if channel.gaussian else ChannelOutput(channel, y)

@@ -11,10 +11,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ampsweep.channels.base import Channel, Score
-from ampsweep.channels.intervals import IntervalChannel
-from ampsweep.channels.linear import Linear
-from ampsweep.channels.logistic import Logistic
-from ampsweep.channels.sign import Sign
 from ampsweep.message_passing.protocols import Message
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
@@ -38,8 +34,7 @@ class Given(NamedTuple):
     @property
     def scale_free(self) -> bool:
         """Whether y would be the same for any multiple of x, so that the scale is a convention."""
-        relative = isinstance(self.channel, Sign) or self.channel.bound(1.0) != self.channel
-        return relative and (self.learn_noise or not self.channel.noise)
+        return self.channel.scale_invariant and (self.learn_noise or not self.channel.noise)
 
 
 class Posterior(NamedTuple):
@@ -126,10 +121,10 @@ class Beliefs:
                 # The standardised reading goes first, since it lets every column show what it explains.
                 plain, rival = even, plain
         # An intercept takes the mean of y, which then matters only by its rounding.
-        share = 0.0 if channel.discrete else 1e-18 if intercept and isinstance(channel, Linear) else 0.1
+        share = 0.0 if channel.discrete else 1e-18 if intercept and channel.gaussian else 0.1
         floor = _LEAST_NOISE * max(power, share * mean_square(y))
         noise = _FIRST_NOISE * power if given.learn_noise else channel.noise
-        offset = (float(y.mean()) if isinstance(channel, Linear) else 0.0) if intercept else None
+        offset = (float(y.mean()) if channel.gaussian else 0.0) if intercept else None
         channel = replace(channel.bound(power), noise=max(noise, floor))
         return cls(given, plain, rival, channel, offset, power, floor)
 
@@ -159,7 +154,7 @@ class Beliefs:
         if not self.given.learn_noise and self.offset is None:
             return self
         _, g, dg = self.score(y, omega)
-        noise, offset, linear = self.channel.noise, self.offset, isinstance(self.channel, Linear)
+        noise, offset, linear = self.channel.noise, self.offset, self.channel.gaussian
         power, curvature = float(g @ g), -float(dg.sum())
         if offset is not None and linear:  # It is the mean of y, and has used up one degree of freedom.
             curvature = max(curvature - 1 / noise, 1e-9 * curvature)
@@ -174,15 +169,9 @@ class Beliefs:
 
 def _power_shown(channel: Channel, y: Array) -> float:
     """A first guess of the variance of z. Zero if neither y nor the channel has a scale."""
-    if isinstance(channel, Linear):
+    if channel.gaussian:
         # The mean of y may come from the mean of F, and then says little about x.
         return float(y.var()) if y.var() > 1e-28 * mean_square(y) else mean_square(y)
     if not channel.discrete:
         return mean_square(y) / replace(channel, noise=0.0).output_moments(1.0)[1]
-    if isinstance(channel, Logistic):
-        return 4 / channel.gain**2
-    if isinstance(channel, Sign):
-        return 10 * channel.noise
-    if isinstance(channel, IntervalChannel):
-        return 2 * mean_square(channel.cuts) if channel.bound(1.0) == channel else 0.0
-    return 1.0
+    return channel.typical_power

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from ampsweep.channels.base import Channel
-from ampsweep.channels.linear import Linear
-from ampsweep.channels.logistic import Logistic
 from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import Value, choice, key, keys_of
@@ -103,8 +101,7 @@ def _read(values: dict[str, Any], shape: tuple[int, ...]) -> tuple[_Request, Giv
             f"`{unknown[0]}` is not a key of the `{request.prior.name}` prior or the "
             f"`{request.channel.name}` channel. Valid: {', '.join(sorted(keys.taken))}."
         )
-    # The logistic channel's noise is its own, and the scale of x says how strong it is.
-    learn_noise = "noise" not in stated and not isinstance(request.channel, Logistic)
+    learn_noise = "noise" not in stated and not request.channel.noise_is_redundant
     return request, Given(request.prior, request.channel, request.scale, bool(guess), learn_noise)
 
 
@@ -120,7 +117,7 @@ def _regressions(design: Design, channel: Channel) -> tuple[Regression, Regressi
     exact = Exact(matrix, design.lengths)
     if min(matrix.shape) * matrix.size < _CHEAP and not channel.even:
         return exact, exact, _TIGHT
-    if isinstance(channel, Linear) and len(matrix) >= 1.5 * matrix.shape[1]:
+    if channel.gaussian and len(matrix) >= 1.5 * matrix.shape[1]:
         # The few steps that this takes share one Gram matrix, and cost less than VAMP's decomposition.
         return exact, exact, _CONFIRMED
     return Spectral(matrix), exact, _LOOSE

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ampsweep.channels.base import Channel
-from ampsweep.channels.linear import Linear
 from ampsweep.core.component import Keys
 from ampsweep.core.key import choice, key
 from ampsweep.core.protocol import Cost, Outcome, Status, Streams, Transition, Variable
@@ -85,7 +84,7 @@ class Glm(Measured, name="glm"):
     def matrix_spec(self) -> MatrixSpec:
         single = self.target_mse >= _SINGLE_TARGET * self.prior.second_moment
         dense = self.sampler == "dense"
-        linear = isinstance(self.channel, Linear) and isinstance(self.student_channel, Linear | None)
+        linear = self.channel.gaussian and (self.student_channel or self.channel).gaussian
         isotropic = linear and not dense
         dtype = np.dtype(np.float32 if single else float)
         return MatrixSpec((self.M, self.N), dtype, dense, isotropic, isotropic and not self.channel.noise)

@@ -14,7 +14,7 @@ _SCALE = 3.0
 
 def learn(prior: Prior, K: int, precision: Modes, extra: int = 0) -> tuple[Knowledge, float]:
     """The overlap and the error under a message of this `precision` q̂, and the mutual information in nats."""
-    if K > 1 and prior.name == "rademacher":
+    if K > 1 and not prior.continuous_weight:
         return _binary(prior, K, precision, extra)
     # Gaussian weights are rotation invariant, so each mode is a scalar problem.
     overlap, variance = prior.overlap_and_mmse(np.array(precision))

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from ampsweep.channels.base import Channel
-from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Transition
 from ampsweep.models.branches import FixedPoints, branches
 from ampsweep.models.evolution import Stop
@@ -22,7 +21,7 @@ from ampsweep.priors.base import Prior
 
 def lasso_theory(prior: Prior, channel: Channel, level: float, stop: Stop) -> Theory:
     """For a threshold of `level` standard deviations of the effective noise. Only `linear` has a theory."""
-    return Lasso(LassoCurve(prior, channel.noise, level), stop) if isinstance(channel, Linear) else NoTheory()
+    return Lasso(LassoCurve(prior, channel.noise, level), stop) if channel.gaussian else NoTheory()
 
 
 @lru_cache(maxsize=1024)

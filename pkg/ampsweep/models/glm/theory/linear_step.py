@@ -14,7 +14,6 @@ import numpy as np
 
 from ampsweep.channels import averages
 from ampsweep.channels.base import Channel
-from ampsweep.channels.linear import Linear
 from ampsweep.ensembles.base import Ensemble
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.numerics.roots import rising_root, root
@@ -120,7 +119,7 @@ def lacks_density(gram: Gram, channel: Channel) -> bool:
 
 def channel_variance(channel: Channel, fisher: float, V: float, sigma: float = 0.0) -> float:
     """The variance 1/G − V of a channel's message on z. A hidden layer's output is seen in noise `sigma`."""
-    return channel.noise + sigma if isinstance(channel, Linear) else max(1 / fisher - V, 0.0)
+    return channel.noise + sigma if channel.gaussian else max(1 / fisher - V, 0.0)
 
 
 def _regression(gram: Gram, x: Input) -> tuple[float, float, float]:

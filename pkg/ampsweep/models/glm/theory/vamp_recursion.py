@@ -75,7 +75,7 @@ class VampRecursion(Recursion):
 
     def _from_channel(self, omega: Message) -> Message:
         teacher, student = self.teacher.channel, self.student.channel
-        if isinstance(teacher, Linear) and isinstance(student, Linear):
+        if teacher.gaussian and student.gaussian:
             return Message(1.0, teacher.noise, student.noise)
         scale = self.teacher.prior.second_moment
         power = omega.gain**2 * scale + omega.noise
