@@ -99,6 +99,14 @@ def test_deeper_levels_reach_their_fixed_point_after_the_signal_is_exact(matrix)
     assert_mean(runs.layer_mse.sel(layer=1), perceptron.mse)
 
 
+@pytest.mark.parametrize("target_mse", [1e-8, 1e-20])
+def test_a_signal_that_is_exact_in_one_step_does_not_mislead_its_layer(target_mse):
+    keys = layered(("relu", 2, HAAR | {"noise": 0.01}), **HAAR, alpha=1.0, target_mse=target_mse)
+    runs = ampsweep.simulate(**keys, N=1000, seeds=12)
+    assert (runs.iterations == 1).all()
+    assert_mean(runs.layer_mse.sel(layer=1), ampsweep.predict(**keys).layer_mse.sel(layer=1))
+
+
 @pytest.mark.parametrize(("layer", "channel"), [("abs", "linear"), ("linear", "abs"), ("sign", "abs")])
 @pytest.mark.parametrize("matrix", [{}, HAAR])
 def test_a_symmetric_level_is_found_up_to_its_sign(layer, channel, matrix):

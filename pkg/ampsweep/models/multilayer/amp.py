@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ampsweep.core.protocol import Status
 from ampsweep.message_passing import gamp, vamp
 from ampsweep.message_passing.layers import LayerDenoiser, LayerOutput, levels
 from ampsweep.message_passing.loop import Run, iterate
 from ampsweep.message_passing.protocols import Denoiser, State
-from ampsweep.message_passing.ridge import SpectralStep
+from ampsweep.message_passing.ridge import LEAST_VARIANCE, SpectralStep
 from ampsweep.message_passing.safeguards import SYMMETRIC_DAMPING, GampSafeguards, VampSafeguards
 from ampsweep.message_passing.scalar import ChannelOutput, PriorDenoiser, departure, nudge_size, vamp_output
 from ampsweep.message_passing.stopping import StopRule, StopTest
@@ -20,6 +21,11 @@ from ampsweep.models.multilayer.stack import SILENT, Stack
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
 from ampsweep.operators.factored import Factored
+
+# Noiseless measurements can make VAMP's message to a layer exact in one step. Its variance must still cover
+# the rounding of the products, or a ReLU layer would take a rounded zero for a positive output. These are the
+# least variances, as a share of Q.
+_ROUNDING_SINGLE, _ROUNDING_DOUBLE = 1e-11, 1e-22
 
 
 class StackAmp:
@@ -33,6 +39,8 @@ class StackAmp:
         The model and the measurements.
     matrices, row_entries
         F and then each layer's matrix, and `Ensemble.row_entries` of each. VAMP needs them `Factored`.
+    dtype
+        The least precision of the products with the matrices.
     """
 
     def __init__(
@@ -42,6 +50,7 @@ class StackAmp:
         matrices: Sequence[Operator],
         row_entries: Sequence[float | None],
         y: Array,
+        dtype: DTypeLike = float,
     ) -> None:
         self.algorithm, self.nudges = algorithm, _nudges(stack, matrices)
         # Built from the prior outward: each level's setup becomes part of the denoiser of the next.
@@ -58,9 +67,11 @@ class StackAmp:
                     GampSafeguards(columns, level.power, level.even, symmetric, row_entries[k]),
                 )
             else:
+                rounding = (_ROUNDING_SINGLE if dtype == np.float32 else _ROUNDING_DOUBLE) * level.power
+                least_variance = rounding if k < len(stack.layers) else LEAST_VARIANCE
                 self.setup = vamp.Setup(
                     denoiser,
-                    SpectralStep(cast(Factored, matrices[k])),
+                    SpectralStep(cast(Factored, matrices[k]), least_variance),
                     hidden or vamp_output(level.channel, y),
                     VampSafeguards(level.power, level.even, symmetric),
                     damping=SYMMETRIC_DAMPING if symmetric else 0.0,

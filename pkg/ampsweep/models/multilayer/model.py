@@ -163,7 +163,9 @@ class Multilayer(Measured, name="multilayer"):
         teachers, history = self._teachers(matrices, streams), []
         entries = [ensemble.row_entries(spec.shape[1]) for ensemble, spec in self.matrices]
         y = teachers[0].measure(matrices[0])
-        amp = StackAmp(vamp if self.uses_vamp else gamp, self.stack, matrices, entries, y)
+        amp = StackAmp(
+            vamp if self.uses_vamp else gamp, self.stack, matrices, entries, y, self.matrices[0][1].dtype
+        )
 
         def signal_error(state: State) -> float:
             if self.traces:
