@@ -1,4 +1,4 @@
-# Multi-layer VAMP under a generative ReLU prior, with orthogonal or ill-conditioned weights and orthogonal measurements.
+# Multi-layer VAMP under a generative ReLU prior with orthogonal or ill-conditioned weights. F has orthogonal rows.
 name: generative_haar
 model: multilayer
 prior: gaussian
@@ -8,7 +8,7 @@ layer1_ensemble: [haar, conditioned]
 layer1_kappa: 10
 ensemble: haar
 channel: [linear, abs]
-noise: 0.001
-alpha: {start: 0.05, stop: 0.6, num: 12}
+noise: 0.01
+alpha: {start: 0.1, stop: 0.9, num: 9}
 N: 2000
-seeds: 3
+seeds: 12

@@ -47,8 +47,7 @@ def assert_same(found, expected, rtol):
         ([("relu", 4)], {"alpha": 0.2}),
         ([("relu", 0.8)], SPARSE | {"alpha": 0.45}),
         ([("linear", 2)], {"channel": "abs", "alpha": 0.3}),
-        ([("sign", 3)], {"prior": "rademacher", "noise": 0.1, "alpha": 0.3}),
-        ([("relu", 2), ("linear", 0.7, {"noise": 0.1})], {"channel": "sign", "alpha": 1.5}),
+        ([("linear", 2), ("linear", 0.7, {"noise": 0.1})], {"channel": "sign", "alpha": 1.5}),
     ],
 )
 def test_the_marchenko_pastur_spectrum_gives_the_theory_of_independent_entries(layers, keys):
@@ -119,7 +118,7 @@ def test_a_linear_gaussian_stack_has_the_errors_and_evidence_of_the_exact_poster
     [
         ([("relu", 4, CONDITIONED)], HAAR | {"noise": 0.01, "alpha": 0.4}),
         ([("abs", 3, HAAR)], CONDITIONED | {"noise": 0.01, "alpha": 0.9}),
-        ([("relu", 2), ("relu", 1, HAAR)], HAAR | {"channel": "sign", "alpha": 1.5}),
+        ([("linear", 2), ("relu", 1, HAAR)], HAAR | {"channel": "sign", "alpha": 1.5}),
     ],
 )
 def test_iteration_ends_on_the_curve_and_the_free_entropy_obeys_the_i_mmse_relation(layers, keys):

@@ -75,6 +75,7 @@ CASES = {
     "committee_rademacher": COMMITTEE | {"prior": "rademacher", "alpha": 2.0},
     "multilayer": LAYERS,
     "multilayer_dense": LAYERS | DENSE,
+    "multilayer_vamp": LAYERS | {"layer1_channel": "relu", "layer1_ensemble": "haar", "ensemble": "haar"},
     "multilayer_relu": LAYERS | {"layer1_channel": "relu"},
 }
 for family, base, members in (("ensemble", GLM, ENSEMBLES), ("ising", ISING, SYMMETRIC_ENSEMBLES)):
@@ -90,6 +91,8 @@ CASES |= {
     "limit_perceptron": {"N": 64, "alpha": 1.3, "prior": "rademacher", "channel": "sign"},
     "limit_committee": {"model": "committee", "N": 64, "K": 2, "alpha": 3.0},
     "limit_multilayer": {"model": "multilayer", "N": 64, "alpha": 0.15, "rho": 0.2, "layer1_ratio": 2.0},
+    "limit_multilayer_vamp": {"model": "multilayer", "N": 64, "alpha": 0.15, "rho": 0.2, "layer1_ratio": 2.0}
+    | {"layer1_ensemble": "haar"},
     "limit_ising": {"model": "ising", "N": 64, "beta": 0.4, "h": 0.5},
 }
 
