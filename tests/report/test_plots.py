@@ -315,7 +315,7 @@ def test_other_transitions_are_drawn_and_listed(swept, ax):
     assert [line.get_xdata()[0] for line in ax.lines if line.get_label() == "alpha_more"] == [0.25, 0.7]
     ax.clear()
     plots.phase_diagram(theory, ax=ax)
-    dots = np.concatenate([line.get_xydata() for line in ax.lines if line.get_marker() == "."])
+    dots = np.concatenate([line.get_xydata() for line in ax.lines if line.get_marker() == "+"])
     assert dots[:3].tolist() == [[0.2, 0.25], [0.4, 0.25], [0.2, 0.7]] and "other lines" in legend(ax)
     assert tables.other_transitions(Results(swept.runs, theory, swept.thresholds)).rows == [
         ["ρ = 0.2", "upper line", "0.4", "0.25, 0.7"],

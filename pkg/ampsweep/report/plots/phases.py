@@ -65,13 +65,8 @@ def phase_diagram(
         for other in boundaries(source)[name]:
             others = squeezed(source[other].compute(), without=[x, *dims(source[other], dims(source[name]))])
             if has_values(others):
-                # Dots, since a transition's place in the list can change along `x`.
-                look = {
-                    "color": style.PALETTE[-1 - rank % len(style.PALETTE)],
-                    "linestyle": "none",
-                    "marker": ".",
-                    "markersize": 2,
-                }
+                # Not joined by a line, since a transition's place in the list can change along `x`.
+                look = style.POINTS | {"color": style.GREY, "marker": "+x"[rank % 2]}
                 ax.plot(others[x].values, others.transpose(x, ...).values, **look)
                 entries[long_name(source[other])] = style.legend_line(**look)
     if thresholds is not None:
