@@ -69,7 +69,9 @@ def test_a_run_that_raises_is_kept_as_an_error():
     good, runs = ampsweep.simulate(**GRID), ampsweep.simulate(**GRID, risk=0.2)
     failed = good.luck.values < 0.2
     assert failed.any() and ((runs.status == "error").values == failed).all()
-    assert set(runs.message.values[failed]) == {"ArithmeticError: unlucky <b>run</b>"}
+    assert set(runs.message.values[failed]) == {
+        "ArithmeticError: unlucky <b>run</b> (plugins in this run: probe)"
+    }
     assert (runs.success.isnull().values == failed).all()
 
 
