@@ -9,6 +9,7 @@ import ampsweep
 from ampsweep.core.component import Keys
 from ampsweep.core.errors import StudyError
 from ampsweep.core.study import Root
+from ampsweep.ensembles.gaussian import Gaussian
 from ampsweep.message_passing import gamp
 from ampsweep.models.committee import amp
 from ampsweep.models.committee.teacher import Teacher
@@ -111,7 +112,7 @@ def test_generalisation_error_is_that_on_new_rows():
     y = np.sign(np.sign(teacher.weights @ rows).sum(0))
     vote = Vote(state.variance)
     chances = np.array([vote.chance(np.full(len(y), label), state.mean @ rows) for label in (-1.0, 0.0, 1.0)])
-    scores = [teacher.score(state) for _ in range(10)]
+    scores = [teacher.test(state, Gaussian(), 400) for _ in range(10)]
     for name, seen in (
         ("gen_error", chances.argmax(0) - 1 != y),
         ("gen_mse", (chances[2] - chances[0] - y) ** 2),
@@ -176,3 +177,15 @@ def test_no_threshold_is_predicted_outside_the_theory(keys):
 def test_bad_keys_are_named(keys, message):
     with pytest.raises(StudyError, match=message):
         simulate(**{"alpha": 1, "N": 50} | keys)
+
+
+def test_a_matrix_file_gives_the_size_and_the_test_rows(tmp_path):
+
+    rng = np.random.default_rng(0)
+    np.save(tmp_path / "F.npy", rng.standard_normal((600, 40)))
+    keys = {"model": "committee", "K": 2, "ensemble": "file", "matrix": str(tmp_path / "F.npy"), "seeds": 1}
+    runs = ampsweep.simulate(**keys, alpha=[5, 15], max_iterations=3)
+    assert runs.M.values.ravel().tolist() == [200, 600]
+    # The error is a share of the 400 rows that are left, and at α = 15 none is left.
+    few, none = runs.gen_error.values.ravel()
+    assert 400 * few == pytest.approx(round(400 * few)) and np.isnan(none)

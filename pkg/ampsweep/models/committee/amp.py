@@ -12,11 +12,10 @@ import numpy as np
 from ampsweep.message_passing import gamp
 from ampsweep.message_passing.gamp import Calibration, GampState
 from ampsweep.message_passing.products import VectorStep
-from ampsweep.message_passing.variances import per_entry
 from ampsweep.models.committee.denoise import BinaryWeights, GaussianWeights, map_eigenvalues
 from ampsweep.models.committee.vote import Vote
-from ampsweep.numerics.jit import Array
-from ampsweep.numerics.norms import combine, mean_square, mean_square_distance
+from ampsweep.numerics.jit import Array, kernel
+from ampsweep.numerics.norms import combine, mean_square_distance
 from ampsweep.operators.base import Operator
 
 # Units that start alike stay alike, so a random nudge tells them apart, once. It comes at this iteration,
@@ -107,14 +106,25 @@ def awaits_nudge(state: GampState) -> bool:
 def departure(state: GampState) -> float:
     """The mean squared spread between the units. It is infinite once the nudge has died out."""
     K, N = state.mean.shape
-    spread = mean_square(state.mean - state.mean.sum(0) / K)
+    spread = _spread(state.mean)
     # Less is then left of the nudge than the share of a single direction.
     return math.inf if K == 1 or (state.iteration > _NUDGE_AT and spread < _NUDGE / N**2) else spread
+
+
+@kernel
+def _spread(mean: Array) -> float:
+    """The mean squared distance of the rows from their average, from the distances of all pairs."""
+    K, total = len(mean), 0.0
+    for k in range(K):
+        for other in range(k):
+            for i in range(mean.shape[1]):
+                total += (mean[k, i] - mean[other, i]) ** 2
+    return total / (K * mean.size)
 
 
 def _step_share(new: GampState, old: GampState) -> float:
     """The weight of a new iterate against the old one."""
     # Binary weights that freeze where they were expected to are final. Damping would drag that out.
-    if new.variance.trace() < 1e-6 and new.change < 0.1 * per_entry(old.variance):
+    if new.variance.trace() < 1e-6 and new.change < 0.1 * old.variance.trace() / len(old.mean):
         return 1.0
     return min(_STEP_SHARE, _LONGEST_STEP / math.sqrt(new.change)) if new.change else _STEP_SHARE

@@ -15,7 +15,6 @@ from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.message_passing import gamp
 from ampsweep.message_passing.loop import iterate
 from ampsweep.message_passing.stopping import StopRule, StopTest
-from ampsweep.message_passing.variances import per_entry
 from ampsweep.models.committee import amp
 from ampsweep.models.committee.denoise import MOST_BINARY_UNITS
 from ampsweep.models.committee.teacher import Teacher
@@ -67,7 +66,7 @@ class Committee(Measured, name="committee"):
         test = StopTest(StopRule(self.N, self.budget, self.early_stop), variance=1.0)
 
         def stop(state: gamp.GampState) -> Status | None:
-            status = test.status(state.change, per_entry(state.variance), amp.departure(state))
+            status = test.status(state.change, state.variance.trace() / self.K, amp.departure(state))
             return None if status is Status.CONVERGED and amp.awaits_nudge(state) else status
 
         run = iterate(
@@ -78,7 +77,8 @@ class Committee(Measured, name="committee"):
             teacher.error,
             self.target_mse,
         )
-        values = teacher.score(run.state) | {"iterations": run.iterations, "M": self.M}
+        values = teacher.score(run.state) | teacher.test(run.state, self.ensemble, self.M)
+        values |= {"iterations": run.iterations, "M": self.M}
         return Outcome(run.status, values | ({"mse_trace": np.array(run.errors)} if self.traces else {}))
 
     def predict(self) -> Mapping[str, Any]:

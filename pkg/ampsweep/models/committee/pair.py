@@ -39,30 +39,48 @@ def _pick(y: float, plus: float, minus: float, total: float) -> float:
 
 @kernel
 def pair_likelihood(
-    y: Array, a: Array, _derivatives: bool, floor: float, rho: float, nodes: Array, weights: Array
-) -> tuple[Array, Array, Array]:
-    """As `vote._likelihood`, for fields of variance one and correlation `rho`."""
-    chance, score = np.zeros(len(y)), np.empty((2, len(y)))
-    h, k, first, second = a[0], a[1], score[0], score[1]
+    y: Array, omega: Array, floor: float, scale_h: float, scale_k: float,
+    rho: float, nodes: Array, weights: Array,
+) -> tuple[Array, Array, Array]:  # fmt: skip
+    """P(y | ω), g = ∇ ln P, and the sum of −∂g/∂ω over the columns of ω.
+
+    The scales turn ω into the means h and k of two fields of variance one and correlation `rho`.
+    """
+    chance, score, steep = np.zeros(len(y)), np.empty((2, len(y))), 1 / math.sqrt(1 - rho * rho)
+    squares, products = np.empty(min(_TILE, len(y))), np.empty(min(_TILE, len(y)))
+    mixed = hh = hk = kk = 0.0
     for start in range(0, len(y), _TILE):
-        p, q, lost = h[start : start + _TILE], k[start : start + _TILE], chance[start : start + _TILE]
+        labels, chances = y[start : start + _TILE], chance[start:]
+        first, second, g_first, g_second = (
+            omega[0, start:],
+            omega[1, start:],
+            score[0, start:],
+            score[1, start:],
+        )
+        for i in range(len(labels)):
+            h, k = scale_h * first[i], scale_k * second[i]
+            squares[i], products[i] = h * h + k * k, h * k
+        # First the integral, which is what the correlation takes from the chance that the units agree.
         for node in range(len(nodes)):
             cosh = math.cosh(nodes[node])
             square, cross = -0.5 * cosh * cosh, -math.sinh(nodes[node]) * cosh
             weight = weights[node] / (2 * math.pi * cosh)
-            for i in range(len(p)):
-                lost[i] += weight * exp(square * (p[i] * p[i] + q[i] * q[i]) + cross * p[i] * q[i])
-    steep = 1 / math.sqrt(1 - rho * rho)
-    mixed = along_h = along_k = 0.0
-    for i in range(len(y)):
-        (density_h, up_h, down_h), (density_k, up_k, down_k) = _normal(h[i]), _normal(k[i])
-        # The other unit's vote, given that this one's field is zero.
-        density, up_other_h, down_other_h = _normal((k[i] - rho * h[i]) * steep)
-        _, up_other_k, down_other_k = _normal((h[i] - rho * k[i]) * steep)
-        chance[i] = max(_pick(y[i], up_h * up_k - chance[i], down_h * down_k - chance[i], 1.0), 0.0)
-        inverse = 1 / (chance[i] + floor)
-        first[i] = density_h * _pick(y[i], up_other_h, -down_other_h, 0.0) * inverse
-        second[i] = density_k * _pick(y[i], up_other_k, -down_other_k, 0.0) * inverse
-        mixed += _pick(y[i], 1.0, 1.0, 0.0) * density_h * density * steep * inverse
-        along_h, along_k = along_h + h[i] * first[i], along_k + k[i] * second[i]
-    return chance, score, np.array([[-along_h - rho * mixed, mixed], [mixed, -along_k - rho * mixed]])
+            for i in range(len(labels)):
+                chances[i] += weight * exp(square * squares[i] + cross * products[i])
+        for i in range(len(labels)):
+            label, h, k, lost = labels[i], scale_h * first[i], scale_k * second[i], chances[i]
+            (density_h, up_h, down_h), (density_k, up_k, down_k) = _normal(h), _normal(k)
+            # The other unit's vote, given that this one's field is zero.
+            density, up_other_h, down_other_h = _normal((k - rho * h) * steep)
+            _, up_other_k, down_other_k = _normal((h - rho * k) * steep)
+            chances[i] = total = max(_pick(label, up_h * up_k - lost, down_h * down_k - lost, 1.0), 0.0)
+            inverse = 1 / (total + floor)
+            g_h = density_h * _pick(label, up_other_h, -down_other_h, 0.0) * inverse
+            g_k = density_k * _pick(label, up_other_k, -down_other_k, 0.0) * inverse
+            g_first[i], g_second[i] = scale_h * g_h, scale_k * g_k
+            mixed += _pick(label, 1.0, 1.0, 0.0) * density_h * density * steep * inverse
+            hh, hk, kk = hh + g_h * (g_h + h), hk + g_h * g_k, kk + g_k * (g_k + k)
+    slope = np.empty((2, 2))
+    slope[0, 0], slope[1, 1] = scale_h**2 * (hh + rho * mixed), scale_k**2 * (kk + rho * mixed)
+    slope[0, 1] = slope[1, 0] = scale_h * scale_k * (hk - mixed)
+    return chance, score, slope

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ampsweep.channels.sign import Sign
+from ampsweep.ensembles.base import Ensemble
 from ampsweep.message_passing.protocols import State
 from ampsweep.message_passing.symmetry import OrderSymmetry
 from ampsweep.message_passing.variances import per_entry
@@ -49,23 +50,27 @@ class Teacher:
                 "specialisation": own - cross,
                 "specialisation_scaled": (own - cross) * N ** (1 / 3),
             }
-        return values | self._generalisation(state)
+        return values
 
     def _labels(self, fields: Array) -> Array:
         # A unit breaks a tie at random, as the perceptron does; a tied vote is the label 0.
         return np.sign(sum(Sign().sample(self.rng, field) for field in fields))
 
-    def _generalisation(self, state: State) -> dict[str, float]:
-        """A new row gives teacher and student jointly Gaussian fields, so only those are drawn."""
+    def test(self, state: State, ensemble: Ensemble, seen: int) -> dict[str, float]:
+        """The generalisation errors on rows of the ensemble beyond the first `seen`. NaN if it has none."""
         K, N = self.weights.shape
         both = np.vstack([self.weights, state.mean])
-        values, vectors = np.linalg.eigh(both @ both.T / N)
-        rows = max(_TEST_ROWS * N, _LEAST_TEST_ROWS)
-        fields = (
-            vectors
-            * np.sqrt(np.maximum(values, 0))
-            @ normal(self.rng, 2 * K * rows, np.float32).reshape(-1, rows)
-        )
+        if ensemble.isotropic_rows:
+            # A new row gives teacher and student jointly Gaussian fields, so only those are drawn.
+            values, vectors = np.linalg.eigh(both @ both.T / N)
+            normals = normal(self.rng, 2 * K * max(_TEST_ROWS * N, _LEAST_TEST_ROWS), np.float32)
+            fields = vectors * np.sqrt(np.maximum(values, 0)) @ normals.reshape(2 * K, -1)
+        else:
+            unseen = ensemble.unseen_rows((seen, N))
+            # Labels ignore the length of a row, and the student's covariance is that for rows of length one.
+            fields = both @ unseen.T / np.maximum(np.linalg.norm(unseen, axis=1), np.finfo(float).tiny)
+        if not (rows := fields.shape[1]):
+            return {"gen_error": np.nan, "gen_mse": np.nan}
         y, vote = self._labels(fields[:K]), Vote(state.variance)
         high = vote.chance(np.ones(rows), fields[K:])
         tie = np.zeros(rows) if K % 2 else vote.chance(np.zeros(rows), fields[K:])

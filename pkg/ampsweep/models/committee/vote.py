@@ -32,25 +32,27 @@ class Vote:
         total = float(inverse @ covariance @ inverse) / K
         # The nodes grow as 1/√ratio, so it has a floor: only binary weights with a known sum reach it.
         ratio = max(total * (K - 1) / (K - total), 0.01 / K**3) if total < 1 - 1e-12 else 1.0
-        self._scale = inverse[:, None]
-        if K == 2:  # The closed form is ten times quicker.
-            self._likelihood: Any = pair_likelihood
-            self._rule: tuple[Any, ...] = pair_rule(ratio)
+        self._is_pair = K == 2
+        if self._is_pair:  # The closed form is ten times quicker.
+            self._rule: tuple[Any, ...] = (*inverse.tolist(), *pair_rule(ratio))
             return
         c = coupling(K, ratio)
-        self._scale *= math.sqrt(1 - c * c)
+        self._scale = inverse[:, None] * math.sqrt(1 - c * c)
         t, weights = factor_rule(K, ratio, 0.95, _TOLERANCE)
         spacing = 1 / max(8, c * t[-1] / 3)
-        self._likelihood = _likelihood
         self._rule = _taylor(np.arange(0, _REACH + spacing, spacing), c * t), spacing, c * t, weights
 
     def chance(self, y: Array, omega: Array) -> Array:
         """P(y | ω) for each column of the K × M array ω."""
-        return self._likelihood(y, omega * self._scale, False, _FLOOR, *self._rule)[0]
+        if self._is_pair:
+            return pair_likelihood(y, np.ascontiguousarray(omega, float), _FLOOR, *self._rule)[0]
+        return _likelihood(y, omega * self._scale, False, _FLOOR, *self._rule)[0]
 
     def score(self, y: Array, omega: Array) -> tuple[Array, Array]:
         """g = ∇ ln P for each column, and the K × K sum of −∂g/∂ω over them."""
-        _, score, curvature = self._likelihood(y, omega * self._scale, True, _FLOOR, *self._rule)
+        if self._is_pair:
+            return pair_likelihood(y, np.ascontiguousarray(omega, float), _FLOOR, *self._rule)[1:]
+        _, score, curvature = _likelihood(y, omega * self._scale, True, _FLOOR, *self._rule)
         score *= self._scale
         return score, score @ score.T - self._scale * curvature * self._scale.T
 

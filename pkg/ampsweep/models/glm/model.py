@@ -46,17 +46,12 @@ class Glm(Measured, name="glm"):
     @classmethod
     def from_keys(cls, keys: Keys) -> Self:
         parts = {name: keys.read(cls, name) for name in ("prior", "channel", "ensemble")}
-        if parts["ensemble"].columns:
-            parts["N"] = keys.read(cls, "N", default=parts["ensemble"].columns)
         student = keys.under("student_", inherit=True)
         for name in ("prior", "channel"):
             belief = student.read(cls, name)
             parts[f"student_{name}"] = None if belief == parts[name] else belief
         parts["algorithm"] = keys.read(cls, "algorithm", auto="gamp" if parts["ensemble"].iid else "vamp")
-        model = keys.build(cls, **parts)
-        # The stand-in for an `alpha` that the sweep has yet to choose must be one that the matrix can give.
-        largest = model.ensemble.largest_alpha
-        return replace(model, alpha=largest) if model.alpha > largest and not keys.has("alpha") else model
+        return cls.with_parts(keys, **parts)
 
     @property
     def matched(self) -> bool:

@@ -96,9 +96,7 @@ class Multilayer(Measured, name="multilayer"):
         parts = {"layers": tuple(layers), "ensemble": keys.read(cls, "ensemble")}
         iid = parts["ensemble"].iid and all(layer.ensemble.iid for layer in layers)
         parts["algorithm"] = keys.read(cls, "algorithm", auto="gamp" if iid else "vamp")
-        if parts["ensemble"].columns:
-            parts["N"] = keys.read(cls, "N", default=parts["ensemble"].columns)
-        return keys.build(cls, **parts)
+        return cls.with_parts(keys, **parts)
 
     @cached_property
     def stack(self) -> Stack:
