@@ -67,6 +67,10 @@ class Operator(ABC):
         """The whole matrix."""
         return self.adjoint(np.eye(self.shape[0])).conj()
 
+    def prefers_single_vectors(self, count: int) -> bool:
+        """Whether so many vectors are multiplied more quickly one by one than together."""
+        return False
+
     def advance(self, transposed: int, increment: Increment) -> None:
         """One call of a `RunningProduct` on one real vector. A subclass may fuse it into one kernel."""
         x, last, sums, scale, weight, add, out = increment

@@ -55,6 +55,9 @@ class LazyGaussian(Operator, takes="rows"):
     def adjoint(self, y: Array) -> Array:
         return self._product(np.ascontiguousarray(y, self.dtype), 1)
 
+    def prefers_single_vectors(self, count: int) -> bool:
+        return count == 1 or self._closed or count * sum(self.shape) < _LEAST_FOR_BLOCKS
+
     def advance(self, transposed: int, increment: Increment) -> None:
         if 0 in self._ready and (dense := self._prepare()):
             return dense.advance(transposed, increment)
@@ -72,8 +75,7 @@ class LazyGaussian(Operator, takes="rows"):
         return answer
 
     def _products(self, xs: Array, side: int) -> Array:
-        singly = len(xs) == 1 or self._closed or len(xs) * sum(self.shape) < _LEAST_FOR_BLOCKS
-        if singly and not self._dense:
+        if not self._dense and self.prefers_single_vectors(len(xs)):
             return np.array([self._product(x, side) for x in xs])
         if dense := self._prepare(len(xs)):
             return dense.adjoint(xs) if side else dense.forward(xs)

@@ -49,6 +49,11 @@ class RunningProduct:
             out = np.empty(self._rows)
             self._advance(self._transposed, (x, self._last, self._sums, scale, weight, add, out))
             return out
+        if (x.shape, add.shape) == self._quick_rows and x.dtype == add.dtype == _REAL:
+            out = np.empty(add.shape)
+            for k, (last, sums) in enumerate(self._row_states):
+                self._advance(self._transposed, (x[k], last, sums, scale, weight, add[k], out[k]))
+            return out
         return self._of_any_vectors(x, scale, weight, None if add is self._zeros else add)
 
     def _of_any_vectors(self, x: Array, scale: float, weight: float, add: Array | None) -> Array:
@@ -78,6 +83,11 @@ class RunningProduct:
         self._zeros, self._dtype = np.zeros((*shape[:-1], self._rows)), dtype
         # The shapes of x and `add` for which one kernel does it all: those of one real vector.
         self._quick = (shape, (self._rows,)) if len(shape) == 1 and dtype == _REAL else None
+        # And those of real rows, where calling that kernel for each row is the quickest way.
+        self._quick_rows = None
+        if len(shape) == 2 and dtype == _REAL and self._matrix.prefers_single_vectors(shape[0]):
+            self._quick_rows = shape, self._zeros.shape
+            self._row_states = list(zip(self._last, self._sums, strict=True))
 
 
 @kernel
