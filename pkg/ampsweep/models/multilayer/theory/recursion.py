@@ -88,7 +88,7 @@ def beliefs(stack: Stack, m_hat: Array, widening: Array | None = None) -> Belief
             x = Input.of(m_hat[k] / factor, overlap[k], error[k], prior_variance(stack, k, z))
             z = linear_step.output(gram, x)
         averages = layer_averages(stack, k, z.overlap, z.variance, m_hat[k - 1])
-        found.log_partition[k - 1], fisher, overlap[k - 1], error[k - 1] = averages
+        found.log_partition[k - 1], fisher, overlap[k - 1], error[k - 1] = map(float, averages)
         reply = layer.ratio * fisher
         if not layer.ensemble.iid and x.freedom:
             returned = linear_step.channel_variance(channel, fisher, z.variance, 1 / m_hat[k - 1])
