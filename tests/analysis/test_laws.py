@@ -1,4 +1,4 @@
-"""The laws that hold only for large sizes, on runs drawn from given success curves."""
+"""Which sizes and laws give a threshold, on runs drawn from given success curves."""
 
 import numpy as np
 import pandas as pd
@@ -7,70 +7,84 @@ from scipy.special import ndtr
 from scipy.stats import binom
 
 from ampsweep.analysis.thresholds import thresholds
-from ampsweep.schema.resolve import resolve
+from support.toy import Toy, toy_study, toy_table
 
-SK = {"model": "ising", "h": 1, "beta": "auto", "precision": 0.05}
-SK_LINE = 1.9113
+TRUTH = 0.5
 
 
-def table(keys, midpoints, width, rng=None, count=300):
-    """`count` runs a size, in exact shares unless `rng` draws them. Success falls if `width` < 0."""
-    study = resolve(keys | {"N": list(midpoints)})
+def table(midpoints, width=lambda size: size**-0.4, rng=None, count=2000, **keys):
+    """`count` runs a size, in exact shares unless `rng` draws them."""
+    study = toy_study(**{"alpha": "auto", "law": "slow", "precision": 0.05, "N": list(midpoints)} | keys)
     frames = []
     for size, midpoint in midpoints.items():
         z = np.resize(np.linspace(-1.5, 1.5, 5), count)
         passed = 1.0 * ((rng.random(count) if rng else np.linspace(0, 1, count)) < ndtr(z))
-        columns = {"value": midpoint + width(size) * z, "success": passed, "specialisation_scaled": passed}
+        columns = {"value": midpoint + width(size) * z, "success": passed}
         frames.append(pd.DataFrame(columns | {"N": size, "seed": np.arange(count), "status": "converged"}))
     return thresholds(study, {study.curves[0].identity: pd.concat(frames, ignore_index=True)})
-
-
-def sk_width(size):
-    return -9 / (size**0.5 + 30)
 
 
 @pytest.mark.parametrize(
     ("midpoints", "advice"),
     [
-        ({256: 2.1, 1024: 1.9}, "still gets harder after N = 256"),
-        ({256: 2.1, 1024: 1.9, 4096: 1.8, 16384: 1.85}, "from 16384 up"),
-        ({256: 1.69, 4096: 1.8}, "three or more values"),
-        ({64: 1.64, 256: 1.69, 1024: 1.75}, "the largest 4000 or more"),
-        ({256: 1.8, 1024: 1.79, 4096: 1.79}, "do not yet clearly move"),
+        ({256: 0.6, 4096: 0.53}, "three or more values"),
+        ({256: 0.4, 1024: 0.56, 4096: 0.53}, "At N = 256 the midpoint does not follow"),
+        ({256: 0.6, 1024: 0.6, 4096: 0.6}, "do not yet clearly move"),
     ],
 )
-def test_sizes_before_the_onset_give_no_threshold(midpoints, advice):
-    found = table(SK, midpoints, sk_width, count=2000)
+def test_a_slow_transition_needs_three_sizes_that_move(midpoints, advice):
+    found = table(midpoints)
     assert found.verdict == "inconclusive" and advice in found.reason.item()
-    assert np.isnan(found.threshold) and np.isfinite(found.midpoint).all()
+    assert np.isnan([found.threshold, found.p_value]).all() and np.isfinite(found.midpoint).all()
 
 
-def test_large_sizes_of_sk_agree_or_disagree():
-    for limit, verdict in ((SK_LINE, "agrees"), (SK_LINE - 0.1, "disagrees")):
-        midpoints = {size: limit - 10 / (size**0.5 + 30) for size in (256, 1024, 4096, 16384, 65536)}
-        assert table(SK, midpoints, sk_width).verdict == verdict
+@pytest.mark.parametrize("exponent", [1 / 3, 1 / 2, 2 / 3])
+def test_a_slow_transition_learns_its_exponent(exponent):
+    midpoints = {size: TRUTH + 0.2 * (size / 256) ** -exponent for size in 4 ** np.arange(4, 9)}
+    found = table(midpoints, count=5000)
+    assert found.verdict == "agrees" and found.shift_exponent == pytest.approx(exponent, rel=0.15)
+    assert table(midpoints, count=5000, lie=0.06).verdict == "disagrees"
 
 
-@pytest.mark.parametrize("crossover", [100, 900, 8000])
-def test_the_interval_allows_for_another_crossover(crossover):
+@pytest.mark.parametrize("crossover", [100, 1000])
+def test_a_shift_that_levels_off_at_small_sizes_is_covered(crossover):
     rng, repeats = np.random.default_rng(0), 20
-    scale = 0.22 * (16 + crossover**0.5)
-    midpoints = {size: SK_LINE - scale / (size**0.5 + crossover**0.5) for size in (256, 1024, 4096)}
-    found = [table(SK, midpoints, sk_width, rng, 2000) for _ in range(repeats)]
-    assert all(np.isfinite(one.threshold) for one in found)
-    assert sum(one.verdict == "disagrees" for one in found) <= binom.ppf(0.999, repeats, 0.05)
+
+    def width(size):
+        return 3 / (size**0.5 + crossover**0.5)
+
+    midpoints = {size: TRUTH + width(size) for size in 4 ** np.arange(4, 8)}
+    found = [table(midpoints, width, rng, 300) for _ in range(repeats)]
+    assert sum(one.threshold_low < TRUTH < one.threshold_high for one in found) >= binom.ppf(
+        0.002, repeats, 0.95
+    )
 
 
-@pytest.mark.parametrize(
-    ("sizes", "fitted"), [((125, 2000), False), ((30, 125, 500), False), ((125, 500, 2000), True)]
-)
-def test_specialisation_needs_three_sizes_and_a_large_one(sizes, fitted):
-    keys = {"model": "committee", "K": 2, "alpha": "auto"}
-    midpoints = {size: 2.05 + size ** (-1 / 3) for size in sizes}
-    found = table(keys, midpoints, lambda size: 1.6 * size ** (-1 / 3))
-    assert np.isfinite(found.threshold) == fitted and found.verdict == "inconclusive"
+# A spinodal whose small sizes are far off its law, as with a matrix that has a few entries in each column.
+def sparse(*sizes):
+    return {size: TRUTH + size ** (-2 / 3) + 3 * np.exp(-size / 400) for size in sizes}
 
 
-def test_sizes_far_below_a_crossover_are_fitted_as_far_as_they_go():
-    found = table(SK, {16: 1.6, 64: 1.64}, sk_width)
-    assert found.verdict == "inconclusive" and np.isfinite(found.midpoint).all()
+def test_sizes_that_defy_the_law_are_left_out_and_still_reported():
+    found = table(sparse(256, 1024, 4096, 16384, 65536), law="spinodal", precision=0.01)
+    assert found.verdict == "agrees" and "At N = 256, 1024 the midpoint" in found.reason.item()
+    np.testing.assert_allclose(found.midpoint[:2], [*sparse(256, 1024).values()], atol=0.01)
+
+
+def test_two_sizes_that_remain_cannot_refute_theory():
+    keys = {"law": "spinodal", "lie": 0.1}
+    assert table(sparse(1024, 4096, 16384), **keys).verdict == "inconclusive"
+    assert table(sparse(1024, 4096, 16384, 65536), **keys).verdict == "disagrees"
+
+
+def test_midpoints_that_move_by_many_widths_give_no_threshold():
+    found = table(sparse(1024, 4096), lambda size: size**-0.5, law="spinodal")
+    assert np.isnan(found.threshold) and "many widths" in found.reason.item()
+
+
+def test_the_search_leaves_small_sizes_behind(monkeypatch):
+    monkeypatch.setattr(Toy, "threshold", property(lambda self: TRUTH + 3 * np.exp(-self.N / 400)))
+    transition = Toy.transition
+    monkeypatch.setattr(Toy, "transition", lambda self: transition(Toy(N=10**6, alpha=1)))
+    found = toy_table(alpha="auto", handicap=1e-9)
+    assert found.verdict == "agrees" and found.N.max() > 4096 and "is left out" in found.reason.item()

@@ -22,19 +22,17 @@ SMALL = {"N": [200, 800], "precision": 0.025}
 )
 def test_the_search_finds_the_predicted_threshold(keys):
     table = ampsweep.fit_thresholds(ampsweep.simulate(**SMALL, **keys))
-    length = table.threshold_high - table.threshold_low
-    assert abs(table.threshold - table.threshold_theory) < length <= 2 * SMALL["precision"]
-    assert "requested precision" in table.reason.item()
+    assert table.verdict == "agrees" and "requested precision" in table.reason.item()
 
 
 def test_noise_is_a_control_too():
     keys = {"prior": "rademacher", "alpha": 0.53, "noise": "auto", "control": "noise", "N": [300, 1200]}
     table = ampsweep.fit_thresholds(ampsweep.simulate(**keys, precision=0.005))
-    assert abs(table.threshold - table.threshold_theory) < table.threshold_high - table.threshold_low <= 0.01
+    assert table.verdict == "agrees"
 
 
 def test_a_search_along_beta_finds_where_runs_stop_converging():
-    keys = {"model": "ising", "h": 1, "N": 128, "target_step": 1e-10}
+    keys = {"model": "ising", "h": 1, "N": 128, "target_step": 1e-10, "criterion": "converged"}
     table = ampsweep.fit_thresholds(ampsweep.simulate(**keys, beta="auto", precision=0.06))
     assert table.rising == 0 and table.midpoint_high - table.midpoint_low <= 0.12
     fresh = ampsweep.simulate(**keys, beta=table.midpoint.item(), seeds=150, root_seed=1)
@@ -67,7 +65,7 @@ def test_a_control_that_a_curve_does_not_take():
 def test_a_budget_under_noise_has_one_cut_for_runs_and_theory():
     keys = {"rho": 0.3, "noise": 1e-6, "max_iterations": 20, "alpha": "auto", "N": [200, 800]}
     table = ampsweep.fit_thresholds(ampsweep.simulate(**keys, precision=0.03))
-    assert abs(table.threshold - table.threshold_theory) < table.threshold_high - table.threshold_low <= 0.06
+    assert table.verdict == "agrees"
 
 
 def test_a_jump_too_small_to_show_keeps_the_search_near_it():

@@ -12,8 +12,9 @@ def rounds_of(**keys):
 
 
 def found(table, truth, precision=0.01):
-    length = table.threshold_high - table.threshold_low
-    return abs(table.threshold - truth) < length <= 2 * precision
+    """The truth is within 2.81 standard errors, which is the level of `agrees`."""
+    half_width = (table.threshold_high - table.threshold_low) / 2
+    return abs(table.threshold - truth) < 2.81 / 1.96 * half_width and half_width <= precision
 
 
 def test_it_reaches_the_precision_and_chooses_sizes():

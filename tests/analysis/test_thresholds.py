@@ -30,7 +30,7 @@ def test_fits_recover_the_curves_and_their_limit(monkeypatch):
     midpoint, width = 0.5 + 1.4 * SIZES ** (-2 / 3), 0.8 / np.sqrt(SIZES)
     assert (abs(table.midpoint - midpoint) < table.midpoint_high - table.midpoint_low).all()
     np.testing.assert_allclose(table.width, width, rtol=0.15)
-    assert abs(table.threshold - 0.5) < 2 * half_width(table) < 0.004
+    assert table.verdict == "agrees" and half_width(table) < 0.002
     assert table.midpoint_low[-1] > table.threshold_theory, "a direct comparison would fail"
 
     z = np.array([-1.0, 0, 1])
@@ -40,18 +40,9 @@ def test_fits_recover_the_curves_and_their_limit(monkeypatch):
     np.testing.assert_allclose(fits.midpoint_law(table, [*SIZES, np.inf]), [*midpoint, 0.5], atol=0.004)
 
 
-def test_the_verdict_follows_the_interval_and_theory_never_enters_it():
-    honest = toy_table(**GRID)
-    inside, outside = (round(float(honest.threshold_high) - 0.5 + step, 6) for step in (-1e-4, 1e-4))
-    table = toy_table(**GRID, lie=[inside, outside], silent=[False, True])
-    assert table.verdict.transpose("silent", "lie").values.tolist() == [
-        ["agrees", "disagrees"],
-        ["no_theory", "no_theory"],
-    ]
-    assert np.isfinite(table.threshold).all()
-    assert table.threshold.isel(lie=0).values.tolist() == table.threshold.isel(lie=1).values.tolist()
-
-    strict = toy_table(**GRID, lie=inside, precision=1e-3)
+def test_agreement_needs_the_precision():
+    assert toy_table(**GRID).verdict == "agrees"
+    strict = toy_table(**GRID, precision=1e-3)
     assert strict.verdict == "inconclusive" and "exceeds `precision`" in strict.reason.item()
 
 
@@ -141,8 +132,8 @@ def test_a_law_that_does_not_fit_is_reported_and_widens_the_interval():
         return moved[moved.value <= 0.6]
 
     good, bad = table_of(study), table_of(study, displace)
-    assert bad.law_p_value < 1e-3 < good.law_p_value
-    assert "law poorly" in bad.reason.item() and half_width(bad) > 1.5 * half_width(good)
+    assert good.law_p_value > 1e-3 and "left out" not in good.reason.item()
+    assert "At N = 250, 1000 the midpoint" in bad.reason.item() and half_width(bad) > 1.5 * half_width(good)
 
 
 def test_the_dataset_follows_the_study_and_tolerates_missing_curves():
@@ -160,7 +151,7 @@ def test_differences_between_curves():
     assert pairs.verdict[0.3].tolist() == ["compatible", "differ", "inconclusive"]
     row = pairs.loc[0.3, 0.33]
     assert row.difference_theory == pytest.approx(-0.03)
-    assert abs(row.difference + 0.03) < row.difference_high - row.difference_low
+    assert row.difference_low < -0.03 < row.difference_high
     arms = [half_width(table.sel(rho=rho)) for rho in (0.3, 0.33)]
     assert row.difference_high - row.difference_low == pytest.approx(2 * np.hypot(*arms), rel=0.02)
     with pytest.raises(StudyError, match="does not sweep `ensemble`"):

@@ -33,7 +33,7 @@ def study_of(text, tmp_path):
         CLEAN.replace("[0.5, 0.6]", "\n  - 0.5\n  - 0.6"),
         CLEAN.replace("[0.5, 0.6]", "{start: 0.5, stop: 0.6, num: 2}"),
         CLEAN.replace("[0.5, 0.6]", "{start: 0.5, stop: 0.6, step: 0.1}"),
-        CLEAN + "criterion: recovered\n",
+        CLEAN + "criterion: auto\n",
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         CLEAN.replace("0.5, 0.6", "0.5,0.6, 0.6"),

@@ -42,6 +42,7 @@ class Toy(Model):
     smooth: bool = key("there is no good branch", False)
     lie: float = key("added to every prediction", 0.0, role="solver")
     silent: bool = key("there is no theory", False, role="solver")
+    law: str = key("the kind of transition", "spinodal", role="solver")
     faults: float = key("the share of runs that end in an error", 0.0)
 
     @property
@@ -73,7 +74,7 @@ class Toy(Model):
     def transition(self):
         if self.smooth or self.silent:
             return Transition("none", status=None)
-        return Transition("spinodal", self.threshold + self.lie, None if self.floor else Status.RECOVERED)
+        return Transition(self.law, self.threshold + self.lie, None if self.floor else Status.RECOVERED)
 
     def cost(self):
         return Cost(2e-8 * (1 + self.alpha) * self.N ** (5 / 3), 1e3 * self.N)

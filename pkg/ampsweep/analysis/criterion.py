@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ampsweep.analysis.clusters import gap
-from ampsweep.analysis.expectation import expected, predicted
+from ampsweep.analysis.expectation import expected, expected_of, predicted
 from ampsweep.core.identity import identity
 from ampsweep.core.protocol import Status
 from ampsweep.core.study import Curve
@@ -35,6 +35,8 @@ def success(curve: Curve, runs: pd.DataFrame) -> np.ndarray:
 def obstacle(curve: Curve, runs: pd.DataFrame) -> str:
     """Why no success curve can be drawn from these runs, or "" if they can."""
     finished, criterion = runs[runs["status"] != Status.ERROR], expected(curve).criterion
+    if expected_of(curve, runs) != expected(curve):
+        return ""
     ends = runs["value"].agg(["min", "max"]).tolist()
     if ends[0] != ends[1] and identity(curve.model(ends[0])) == identity(curve.model(ends[1])):
         return f"Nothing in this curve's model takes `{curve.study.control}`, so its runs repeat along it."
@@ -124,6 +126,8 @@ def _stopped_short(curve: Curve, runs: pd.DataFrame) -> np.ndarray:
     assert criterion is not None
     name, cut = criterion.observable, criterion.above if criterion.below is None else criterion.below
     assert cut is not None
+    if name == "growth":
+        return np.zeros(len(runs), bool)
     short = (runs["status"] == _goal(curve)).to_numpy() & (_column(runs, name) >= cut)
     if name == expected(curve).observable or (name in study.predicted and study.predicted[name].log):
         return short

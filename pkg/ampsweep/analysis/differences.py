@@ -3,9 +3,13 @@
 import itertools
 import math
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import ndtr
 
+from ampsweep.analysis.estimate import Z95
+from ampsweep.analysis.verdict import LEVEL
 from ampsweep.core.errors import StudyError
 
 _COLUMNS = [
@@ -15,7 +19,7 @@ _COLUMNS = [
     "difference_low",
     "difference_high",
     "difference_theory",
-    "verdict",
+    "p_value",
 ]
 
 
@@ -24,7 +28,7 @@ def differences(table: xr.Dataset, along: str = "ensemble") -> pd.DataFrame:
 
     Each 95% interval treats its two curves as independent, and combines the arms of their intervals
     in quadrature (Zou and Donner 2008). Curves that share teachers, as two algorithms do, err together,
-    so for them it is on the wide side.
+    so for them it is on the wide side. The pairs share the level at which they `differ`, as curves do.
     """
     dims = [str(name) for name in table["threshold"].dims]
     if along not in dims:
@@ -43,15 +47,18 @@ def differences(table: xr.Dataset, along: str = "ensemble") -> pd.DataFrame:
                 rows.append(
                     [*(first[name] for name in [*others, along]), second[along], *_compare(first, second)]
                 )
-    return pd.DataFrame(rows, columns=[*others, *_COLUMNS])
+    pairs = pd.DataFrame(rows, columns=[*others, *_COLUMNS])
+    p_value = pairs["p_value"].to_numpy(float)
+    rules = [p_value >= LEVEL, p_value * len(pairs) < LEVEL]
+    return pairs.assign(verdict=np.select(rules, ["compatible", "differ"], "inconclusive"))
 
 
-def _compare(first: dict, second: dict) -> tuple[float, float, float, float, str]:
+def _compare(first: dict, second: dict) -> tuple[float, float, float, float, float]:
     def arm(curve: dict, end: str) -> float:
         return curve[f"threshold_{end}"] - curve["threshold"]
 
     difference = first["threshold"] - second["threshold"]
     low = difference - math.hypot(arm(first, "low"), arm(second, "high"))
     high = difference + math.hypot(arm(first, "high"), arm(second, "low"))
-    verdict = "inconclusive" if math.isnan(difference) else "compatible" if low <= 0 <= high else "differ"
-    return difference, low, high, first["threshold_theory"] - second["threshold_theory"], verdict
+    p_value = 2 * ndtr(-Z95 * difference / (difference - (low if difference > 0 else high)))
+    return difference, low, high, first["threshold_theory"] - second["threshold_theory"], p_value

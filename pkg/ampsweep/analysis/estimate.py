@@ -10,19 +10,24 @@ import pandas as pd
 from scipy.special import bdtr, ndtri
 
 from ampsweep.analysis import probit
-from ampsweep.analysis.expectation import expected
+from ampsweep.analysis.expectation import expected, expected_of
 from ampsweep.analysis.extrapolation import Limit, extrapolate, variance
-from ampsweep.analysis.laws import LAWS, Law
+from ampsweep.analysis.laws import LAWS, LEARNED, Law, decay
 from ampsweep.analysis.probit import Midpoints, Sample
 from ampsweep.core.study import Curve
 
 Z95 = float(ndtri(0.975))
 # The standard errors by which midpoints must move to count as following the law, or as going against it.
-_ALONG, _AGAINST = 1.645, 2.5
+_ALONG, _AGAINST = 1.645, 3.0
+# Midpoints defy the law if its p-value is below this.
+_DEFIANT = 1e-3
+# The shift vanishes no slower than the width, so a limit this many widths past the last midpoint means that
+# the law does not hold yet.
+_FARTHEST = 3.0
 
 
 class Flaw(Enum):
-    """Why a size has no midpoint."""
+    """Why a size takes no part in the extrapolation."""
 
     ONE_VALUE = auto()
     TOO_FEW_SUCCESSES = auto()
@@ -30,6 +35,7 @@ class Flaw(Enum):
     SEPARATED = auto()
     NO_TREND = auto()
     NOT_MONOTONE = auto()
+    TOO_SMALL = auto()
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Estimate:
     flaws: dict[int, Flaw] = field(default_factory=dict)
     fit: Midpoints | None = None
     limit: Limit | None = None
+    # For each size that is too small for the law: its midpoint, that midpoint's error, and its width.
+    left_behind: dict[int, tuple[float, float, float]] = field(default_factory=dict)
     # The part of the half-width that is owed to runs of unknown outcome.
     unknown: float = 0.0
 
@@ -70,22 +78,34 @@ class Estimate:
         return self.outlook > 0.7 * self.half_width
 
     @property
-    def too_small(self) -> int:
-        """The largest size after which success clearly gets harder, against the law; 0 if there is none."""
-        if self.fit is None or not self.law.easier_with_size:
-            return 0
-        against = np.triu(self._easing() < -_AGAINST).any(1)
-        return int(self.fit.size[against].max(initial=0))
+    def defiant(self) -> bool:
+        """Whether the midpoints contradict the law."""
+        if self.limit is None:
+            return False
+        return self.limit.law_p_value < _DEFIANT or (
+            self.law.slow and np.triu(self._easing() < -_AGAINST).any()
+        )
+
+    @property
+    def too_few(self) -> bool:
+        """Whether fewer sizes have a fit than the law needs."""
+        return self.fit is None or len(self.fit.size) < self.law.least_sizes
+
+    @property
+    def too_far(self) -> bool:
+        """Whether the limit lies further from the largest size's midpoint than any law puts it."""
+        if self.fit is None or self.limit is None:
+            return False
+        midpoint, reach = self.fit.midpoint[-1], _FARTHEST * self.fit.width[-1]
+        return bool(self.limit.low > midpoint + reach or self.limit.high < midpoint - reach)
 
     @property
     def asymptotic(self) -> bool:
-        """Whether the runs show that their sizes are large enough for the law."""
-        if self.fit is None or not self.law.min_largest_size:
-            return True
-        if len(self.fit.size) < 3 or self.fit.size[-1] < self.law.min_largest_size or self.too_small:
+        """Whether there is a limit, and the runs show that their sizes are large enough for its law."""
+        if self.limit is None or self.too_few or self.too_far:
             return False
         # Midpoints that stand still may be about to turn, far from their limit.
-        return not self.law.easier_with_size or bool(self._easing()[0, -1] > _ALONG)
+        return not self.law.slow or bool(self._easing()[0, -1] > _ALONG)
 
     def _easing(self) -> np.ndarray:
         """By how many standard errors success gets easier from one size (the row) to another."""
@@ -99,20 +119,20 @@ class Estimate:
         index = np.abs(np.log(self.fit.size / size)).argmin()
         nearest, midpoint = self.fit.size[index], self.fit.midpoint[index]
         if self.limit:
-            midpoint += self.limit.shift * np.diff(self.law.shift_at([nearest, size], self.limit.exponent))[0]
+            midpoint += self.limit.shift * np.diff(decay([nearest, size], self.limit.exponent))[0]
         width = self.fit.width[index] * self.law.width_at(size) / self.law.width_at(nearest)
         return float(midpoint), float(width)
 
 
 def estimate(curve: Curve, runs: pd.DataFrame) -> Estimate:
     """`runs` has a `success` column. Where it is NaN, the interval covers either outcome."""
-    outcome = runs["success"].to_numpy(float)
-    known = np.isfinite(outcome)
-    result = _estimate(curve, runs if known.all() else runs[known], outcome[known])
+    known = runs["success"].notna().to_numpy()
+    law = LAWS[expected_of(curve, runs).kind]
+    result = _leaving_small_sizes(curve, runs if known.all() else runs[known], law)
     if known.all() or result.fit is None:
         return result
     rows = runs["N"].isin(result.fit.size).to_numpy()
-    extremes = [_estimate(curve, runs[rows], np.where(known, outcome, fill)[rows]) for fill in (0, 1)]
+    extremes = [_estimate(curve, runs[rows].fillna({"success": fill}), result.law) for fill in (0, 1)]
     if any(other.fit is None or len(other.fit.size) < len(result.fit.size) for other in extremes):
         return replace(result, limit=None, unknown=math.inf)
     if result.limit is None:
@@ -120,14 +140,28 @@ def estimate(curve: Curve, runs: pd.DataFrame) -> Estimate:
         return replace(result, unknown=max(moves))
     limits = [other.limit for other in (result, *extremes) if other.limit]
     low, high = min(limit.low for limit in limits), max(limit.high for limit in limits)
-    return replace(
-        result, limit=replace(result.limit, low=low, high=high), unknown=(high - low) / 2 - result.half_width
-    )
+    limit = replace(result.limit, low=low, high=high, posteriors=tuple(one.posteriors[0] for one in limits))
+    return replace(result, limit=limit, unknown=(high - low) / 2 - result.half_width)
 
 
-def _estimate(curve: Curve, runs: pd.DataFrame, outcome: np.ndarray) -> Estimate:
-    law = LAWS[expected(curve).kind]
-    sample = _sample(curve, runs, outcome)
+def _leaving_small_sizes(curve: Curve, runs: pd.DataFrame, law: Law) -> Estimate:
+    """Drop the smallest size for as long as the midpoints defy the law."""
+    result = _estimate(curve, runs, law)
+    while result.defiant and (fit := result.fit):
+        size = int(fit.size[0])
+        rest = _estimate(curve, runs[runs["N"] > size], law)
+        if rest.fit and len(rest.fit.size) == 2:
+            # The two that remain may not have reached the law either, and no third is there to tell.
+            doubted = replace(law, log_exponent_sd=LEARNED)
+            rest = replace(rest, law=doubted, limit=extrapolate(rest.fit, doubted))
+        flaws = {at: flaw for at, flaw in result.flaws.items() if at < size} | {size: Flaw.TOO_SMALL}
+        behind = result.left_behind | {size: (fit.midpoint[0], fit.error[0], fit.width[0])}
+        result = replace(rest, flaws=flaws | rest.flaws, left_behind=behind)
+    return result
+
+
+def _estimate(curve: Curve, runs: pd.DataFrame, law: Law) -> Estimate:
+    sample = _sample(curve, runs)
     rising = _rising(sample, expected(curve).rising)
     sign = 1 if rising else -1
     sample = replace(sample, x=sign * sample.x)
@@ -153,7 +187,7 @@ def _realised(curve: Curve, value: float, size: int) -> float:
     return curve.model(value, size).realised(curve.study.control, value)
 
 
-def _sample(curve: Curve, runs: pd.DataFrame, outcome: np.ndarray) -> Sample:
+def _sample(curve: Curve, runs: pd.DataFrame) -> Sample:
     size = runs["N"].to_numpy(int)
     x = [_realised(curve, *point) for point in zip(runs["value"].tolist(), size.tolist(), strict=True)]
     names = [name for name, variable in curve.study.measured.items() if variable.covariate and name in runs]
@@ -161,7 +195,7 @@ def _sample(curve: Curve, runs: pd.DataFrame, outcome: np.ndarray) -> Sample:
     # A covariate that only some runs report could betray their outcome.
     covariates = covariates[:, np.isfinite(covariates).all(0) & covariates.any(0)]
     seed = runs["seed"].to_numpy(int) if curve.paired else None
-    return Sample(np.array(x, float), size, outcome > 0, covariates, seed)
+    return Sample(np.array(x, float), size, runs["success"].to_numpy(float) > 0, covariates, seed)
 
 
 def _rising(sample: Sample, default: bool) -> bool:

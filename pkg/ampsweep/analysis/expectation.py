@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
+import pandas as pd
 from scipy.optimize import brentq
 
 from ampsweep.analysis.scale import Scale
@@ -43,9 +44,24 @@ def expected(curve: Curve) -> Expected:
     criterion = curve.study.options.criterion
     if criterion is None or criterion == own.criterion:
         return own
+    if isinstance(criterion, str):
+        return _without_growth(own) if criterion == own.status else own
+    if criterion.observable != "growth":
+        own = _without_growth(own)
     if _withheld(curve):
         return replace(own, kind="unknown", theory=math.nan, criterion=criterion)
     return _for_criterion(curve, replace(own, criterion=criterion), criterion)
+
+
+def expected_of(curve: Curve, runs: pd.DataFrame) -> Expected:
+    """The same for given runs. Those of a store without `growth` keep the `success` stored with them."""
+    older = "growth" not in runs and runs["success"].notna().any()
+    return _without_growth(expected(curve)) if older else expected(curve)
+
+
+def _without_growth(own: Expected) -> Expected:
+    """A loss of stability that is judged by how runs end. One eigenvalue decides that, so the law is slow."""
+    return replace(own, kind="slow", criterion=None) if own.kind == "stability" else own
 
 
 def predicted(curve: Curve, value: float, observable: str) -> float:

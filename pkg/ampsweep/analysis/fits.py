@@ -21,8 +21,7 @@ def success_curve(row: xr.Dataset, values: ArrayLike, size: int) -> np.ndarray:
 
 def midpoint_law(row: xr.Dataset, sizes: ArrayLike) -> np.ndarray:
     """The fitted midpoint at any size, infinity included."""
-    shift = decay(sizes, float(row["shift_exponent"]), float(row["shift_crossover"]))
-    return float(row["threshold"]) + float(row["shift_scale"]) * shift
+    return float(row["threshold"]) + float(row["shift_scale"]) * decay(sizes, float(row["shift_exponent"]))
 
 
 def collapse(row: xr.Dataset, values: ArrayLike, size: int) -> np.ndarray:

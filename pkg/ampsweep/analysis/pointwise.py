@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import bdtrc, stdtr, stdtrit
 
 from ampsweep.analysis.expectation import expected, predicted_at_size
-from ampsweep.analysis.verdict import Verdict
+from ampsweep.analysis.verdict import LEVEL, Verdict, significance
 from ampsweep.core.protocol import Status
 from ampsweep.core.study import Curve
 
@@ -23,7 +23,7 @@ _RARE = 30
 
 
 def compare(curve: Curve, runs: pd.DataFrame) -> pd.DataFrame:
-    """`mean`, `sem`, `theory`, `tolerance` and `verdict`, indexed by N and value."""
+    """`mean`, `sem`, `theory`, `p_value` and `verdict`, indexed by N and value."""
     name = expected(curve).observable
     level = runs[name].where(np.isfinite(runs[name])) if name in runs else pd.Series(np.nan, runs.index)
     where = [runs["N"], runs["value"]]
@@ -31,36 +31,49 @@ def compare(curve: Curve, runs: pd.DataFrame) -> pd.DataFrame:
     points["theory"] = [predicted_at_size(curve, value, size, name) for size, value in points.index]
     points["diverged"] = (runs["status"] == Status.DIVERGED).groupby(where).sum()
 
-    # Bonferroni's correction holds the level at 95% for all the points of one size together.
-    quantile = stdtrit(points["count"] - 1, 1 - 0.025 / runs["value"].nunique())
+    # Bonferroni's correction makes each level hold for all the points of one size together.
+    tests = runs["value"].nunique()
+    error = stdtrit(points["count"] - 1, 1 - 0.025 / tests) * points["sem"]
     # A run that stops as `recovered` stands for any smaller error.
     stopped = level.where(runs["status"] == Status.RECOVERED, 0).groupby(where).max()
-    points["tolerance"] = (
-        quantile * points["sem"] + _BIAS * points["std"] + _ROUNDING * points["theory"].abs() + stopped
-    )
-    miss = points["mean"] - points["theory"]
-    judged = points["tolerance"].notna() & (points["count"] >= (1 - _MISSING) * points["size"])
+    allowance = _BIAS * points["std"] + _ROUNDING * points["theory"].abs() + stopped
+    miss, tolerance = points["mean"] - points["theory"], error + allowance
+    judged = tolerance.notna() & (points["count"] >= (1 - _MISSING) * points["size"])
     # The exponentially small error of a discrete signal comes from rare entries, which most samples lack.
     events = points["theory"] * points.index.get_level_values("N") * points["count"]
     rare = (miss < 0) & (events < _RARE) & (points["std"] > points["mean"] / 2)
     recovered = (runs["status"] == Status.RECOVERED).groupby(where).all()
-    points["coarse"] = (miss.abs() <= points["tolerance"]) & ~recovered
-    points["coarse"] &= points["tolerance"] > _RESOLUTION * points["theory"].abs()
     runaway, diverged = np.isinf(points["theory"]), points["diverged"] / points["size"]
+    converged = (runs["status"] == Status.CONVERGED).groupby(where).all()
+
+    excess = (miss.abs() - allowance).clip(lower=0)
+    of_mean = 2 * stdtr(points["count"] - 1, -(excess / points["sem"]).where(excess > 0, 0))
+    excused = (tests * of_mean < LEVEL) & (rare | _closing_in(miss, error))
+    # Correct theory allows a share `_MISSING` of the runs to contradict it as to divergence.
+    contrary = points["size"].where(runaway, points["diverged"])
+    of_count = pd.Series(bdtrc(contrary - 1, points["size"], _MISSING), points.index)
+    by_count = (runaway & converged) | (np.isfinite(points["theory"]) & (diverged > 0.5))
+    by_mean = np.isfinite(points["theory"]) & judged & (diverged == 0) & ~excused
+    points["p_value"] = (tests * of_count.where(by_count, of_mean.where(by_mean))).clip(upper=1)
+    points["doubtful"] = points["p_value"] < LEVEL
+    points["coarse"] = (
+        (tests * of_mean >= LEVEL) & ~recovered & (tolerance > _RESOLUTION * points["theory"].abs())
+    )
     rules = [
         (points["theory"].isna(), Verdict.NO_THEORY),
+        (points["p_value"] < significance(curve.study), Verdict.DISAGREES),
+        # Otherwise it is inconclusive, since a run may be given up before its error has run away.
         (runaway & (diverged >= 1 - _MISSING), Verdict.AGREES),
-        (runaway & (runs["status"] == Status.CONVERGED).groupby(where).all(), Verdict.DISAGREES),
-        # A run may be given up before its error has run away.
-        (runaway, Verdict.INCONCLUSIVE),
-        (diverged > 0.5, Verdict.DISAGREES),
-        ((diverged > 0) | ~judged | points["coarse"], Verdict.INCONCLUSIVE),
-        (miss.abs() <= points["tolerance"], Verdict.AGREES),
-        (rare | _closing_in(miss, points["sem"] * quantile), Verdict.INCONCLUSIVE),
+        (by_mean & ~points["doubtful"] & ~points["coarse"], Verdict.AGREES),
     ]
     conditions, verdicts = zip(*rules, strict=True)
-    points["verdict"] = np.select(conditions, verdicts, Verdict.DISAGREES)
+    points["verdict"] = np.select(conditions, verdicts, Verdict.INCONCLUSIVE)
     return points
+
+
+def p_value(points: pd.DataFrame) -> float:
+    """The curve's p-value: the smallest at its largest size, or NaN if no point there could be tested."""
+    return points.loc[points.index.get_level_values("N").max(), "p_value"].min()
 
 
 def _closing_in(miss: pd.Series, error: pd.Series) -> np.ndarray:
@@ -100,8 +113,9 @@ def judge(curve: Curve, points: pd.DataFrame) -> tuple[Verdict, str]:
         "theory has the error run away, and only some runs or none did": undecided & ~finite,
         "theory has a finite error, and some runs diverged": undecided & finite & (diverged > 0),
         f"it is compatible, but not to ±{_RESOLUTION:.0%}": plain & points["coarse"],
+        "it differs, but no more than chance may cause in a study of this size": plain & points["doubtful"],
         "too few runs have a value, the error comes from rare events, or the mean is still moving with N": (
-            plain & ~points["coarse"]
+            plain & ~points["coarse"] & ~points["doubtful"]
         ),
     }
     if (wrong := verdicts == Verdict.DISAGREES).any():

@@ -10,7 +10,7 @@ import xarray as xr
 
 from ampsweep.analysis import criterion, pointwise
 from ampsweep.analysis.estimate import Z95, Estimate, estimate
-from ampsweep.analysis.expectation import expected
+from ampsweep.analysis.expectation import expected, expected_of
 from ampsweep.analysis.variables import COMPARED, PER_CURVE, PER_POINT, PER_SIZE, TEXT
 from ampsweep.analysis.verdict import Verdict, budget, conclude, in_range, judge
 from ampsweep.core.protocol import Status
@@ -22,6 +22,7 @@ TABLE = (
     "threshold_low",
     "threshold_high",
     "threshold_theory",
+    "p_value",
     "verdict",
     "reason",
     "kind",
@@ -90,10 +91,12 @@ def _analyse(curve: Curve, runs: pd.DataFrame | None, allowed: int) -> dict[str,
         advice = "raise `max_runs`" if curve.study.adaptive and not allowed else "run the study"
         return row | {"verdict": Verdict.INCONCLUSIVE, "reason": f"This curve has no runs: {advice}."}
     row |= {"runs": len(runs), "errors": int((runs["status"] == Status.ERROR).sum())}
+    row["kind"] = expected_of(curve, runs).kind
     if theory.kind == "none":
         points = pointwise.compare(curve, runs)
         row |= {name: points[name.removeprefix("point_")].to_dict() for name in PER_POINT}
         row["point_observable"] = theory.observable
+        row["p_value"] = pointwise.p_value(points)
         verdict, reason = pointwise.judge(curve, points)
     elif obstacle := criterion.obstacle(curve, runs):
         verdict, reason = conclude(curve, Verdict.INCONCLUSIVE, [obstacle])
@@ -108,11 +111,13 @@ def _numbers(curve: Curve, result: Estimate) -> dict[str, Any]:
     fit, limit = result.fit, result.limit
     if fit is None or math.isinf(result.unknown):
         return {}
-    reach = Z95 * fit.error if limit else result.half_width
-    columns = fit.midpoint, fit.midpoint - reach, fit.midpoint + reach, fit.width
-    row: dict[str, Any] = {"rising": float(result.rising)}
-    for name, column in zip(PER_SIZE, columns, strict=True):
-        row[name] = dict(zip(fit.size.tolist(), column, strict=True))
+    fitted = zip(fit.midpoint, fit.error if limit else [result.half_width / Z95], fit.width, strict=True)
+    by_size = result.left_behind | dict(zip(fit.size.tolist(), fitted, strict=True))
+    row: dict[str, Any] = {"rising": float(result.rising)} | {name: {} for name in PER_SIZE}
+    for size, (midpoint, error, width) in by_size.items():
+        cells = midpoint, midpoint - Z95 * error, midpoint + Z95 * error, width
+        for name, cell in zip(PER_SIZE, cells, strict=True):
+            row[name][size] = cell
     if limit and in_range(curve, result):
         slope, intercept = np.polyfit(np.log(fit.size), np.log(fit.width), 1)
         row |= {
@@ -120,10 +125,10 @@ def _numbers(curve: Curve, result: Estimate) -> dict[str, Any]:
             "threshold_low": limit.low,
             "threshold_high": limit.high,
             "shift_scale": limit.shift,
-            "shift_crossover": float(result.law.crossover),
+            "p_value": limit.p_value(expected(curve).theory),
             "shift_exponent": limit.exponent,
             "width_scale": math.exp(intercept),
             "width_exponent": -slope,
-            "law_p_value": limit.p_value,
+            "law_p_value": limit.law_p_value,
         }
     return row

@@ -12,6 +12,8 @@ from ampsweep.core.study import Curve, Study
 
 # A curve's budget where the study sets no `max_runs`.
 DEFAULT_BUDGET = 200_000
+# The chance that a study with correct theory shows any `disagrees` is at most this.
+LEVEL = 0.005
 
 
 class Verdict(StrEnum):
@@ -28,9 +30,14 @@ def budget(study: Study) -> int:
     return study.options.max_runs // len(study.distinct_curves)
 
 
+def significance(study: Study) -> float:
+    """The p-value below which a curve `disagrees`. The curves share `LEVEL` equally (Bonferroni)."""
+    return LEVEL / len(study.distinct_curves)
+
+
 def judge(curve: Curve, runs: pd.DataFrame, result: Estimate, allowed: int) -> tuple[Verdict, str]:
     """The verdict and its reason. `allowed` is the curve's budget of runs."""
-    theory, precision, limit = expected(curve).theory, curve.study.options.precision, result.limit
+    theory, limit = expected(curve).theory, result.limit
     if limit is None:
         verdict, finding = Verdict.INCONCLUSIVE, _without_limit(curve, result)
     elif not result.asymptotic:
@@ -43,25 +50,39 @@ def judge(curve: Curve, runs: pd.DataFrame, result: Estimate, allowed: int) -> t
         )
     elif math.isnan(theory):
         verdict, finding = Verdict.NO_THEORY, f"The threshold is measured to ±{result.half_width:.2g}."
-    elif not limit.low <= theory <= limit.high:
-        distance = max(limit.low - theory, theory - limit.high)
-        verdict, finding = Verdict.DISAGREES, f"Theory lies {distance:.2g} outside the 95% interval."
-        if distance < result.half_width / 2:
-            finding += (
-                " Chance does that to up to 1 curve in 20: more runs, or another `root_seed`, will tell."
-            )
-    elif result.half_width <= precision:
-        verdict, finding = Verdict.AGREES, f"Theory lies inside the 95% interval of ±{result.half_width:.2g}."
     else:
-        verdict = Verdict.INCONCLUSIVE
-        finding = f"Theory lies inside the 95% interval, but ±{result.half_width:.3g} exceeds `precision`."
+        verdict, finding = _compare(curve.study, result, theory)
     notes = [finding, *_flaws(curve, result), _errors(runs, result)]
     spent = len(runs) >= allowed
     if limit is None or result.asymptotic:
         notes += [_fit(result), _ending(curve, runs, result, spent)]
-    elif curve.study.adaptive and spent and not result.too_small:
+    elif curve.study.adaptive and spent:
         notes.append("The search stopped at `max_runs`: raise it.")
     return conclude(curve, verdict, notes)
+
+
+def _compare(study: Study, result: Estimate, theory: float) -> tuple[Verdict, str]:
+    assert result.limit is not None and result.fit is not None
+    limit, p_value = result.limit, result.limit.p_value(theory)
+    distance = max(limit.low - theory, theory - limit.high)
+    place = f"{distance:.2g} outside" if distance > 0 else "inside"
+    lead = f"Theory lies {place} the 95% interval of ±{result.half_width:.2g}"
+    if p_value < significance(study):
+        if result.left_behind and len(result.fit.size) < 3:
+            return (
+                Verdict.INCONCLUSIVE,
+                f"{lead}, but two sizes cannot show that the law holds: add a larger `N`.",
+            )
+        return Verdict.DISAGREES, f"{lead}, which chance does not explain."
+    if p_value < LEVEL:
+        return Verdict.INCONCLUSIVE, (
+            f"{lead}. That is rare for one curve, but not for one of {len(study.distinct_curves)}: "
+            "more runs (a tighter `precision`, or `seeds`) will tell."
+        )
+    lead += ", which chance explains" if distance > 0 else ""
+    if result.half_width > study.options.precision:
+        return Verdict.INCONCLUSIVE, f"{lead}, but the interval's half-width exceeds `precision`."
+    return Verdict.AGREES, f"{lead}."
 
 
 def in_range(curve: Curve, result: Estimate) -> bool:
@@ -93,14 +114,11 @@ def _without_limit(curve: Curve, result: Estimate) -> str:
 
 
 def _before_onset(result: Estimate) -> str:
-    assert result.fit is not None
-    sizes, onset = result.fit.size, result.law.min_largest_size
-    if result.too_small:
-        cause = f"success still gets harder after N = {result.too_small}, and near the limit it gets easier"
-        cure = f"give three or more values of `N`, from {16 * result.too_small} up"
-    elif len(sizes) < 3 or sizes[-1] < onset:
+    if result.too_few:
         cause = "this kind of transition approaches its limit slowly"
-        cure = f"give three or more values of `N`, the largest {onset} or more"
+        cure = "give three or more values of `N` that are large enough for the law"
+    elif result.too_far:
+        cause, cure = "they still move by many widths from size to size", "add a larger `N`"
     else:
         cause = "they do not yet clearly move toward a limit"
         cure = "add a larger `N`, or more runs (`seeds`, `max_runs` or a tighter `precision`)"
@@ -119,6 +137,7 @@ def _flaws(curve: Curve, result: Estimate) -> list[str]:
         f"add values of {control} between them, or more `seeds`",
         Flaw.NO_TREND: f"success shows no clear trend: widen the range of {control}, or add `seeds`",
         Flaw.NOT_MONOTONE: f"success rises and falls: give a range of {control} that holds one transition",
+        Flaw.TOO_SMALL: "the midpoint does not follow the finite-size law yet, and is left out",
     }
     sizes = defaultdict(list)
     for size, flaw in sorted(result.flaws.items()):
@@ -136,9 +155,9 @@ def _errors(runs: pd.DataFrame, result: Estimate) -> str:
 
 
 def _fit(result: Estimate) -> str:
-    if result.limit and result.limit.p_value < 0.01:
+    if result.limit and result.limit.law_p_value < 0.01:
         return (
-            f"The midpoints follow the expected finite-size law poorly (p = {result.limit.p_value:.1g}), "
+            f"The midpoints follow the expected finite-size law poorly (p = {result.limit.law_p_value:.1g}), "
             "and the interval is wider for it."
         )
     return ""

@@ -1,6 +1,6 @@
 """The keys that steer a sweep. They take one value each and are stored as attributes."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -31,8 +31,10 @@ class Options(BaseModel):
     root_seed: int = Field(
         0, ge=0, lt=2**64, description="another value gives an independent repeat of the study"
     )
-    criterion: Criterion | None = Field(
-        None, description="what counts as `success`, as in `{observable: mse, below: 0.01}`"
+    criterion: Criterion | Literal["converged", "recovered"] | None = Field(
+        None,
+        description="what counts as `success`, as in `{observable: mse, below: 0.01}`; `converged` or "
+        "`recovered` judges a loss of stability by that status instead of `growth`",
     )
     control: str | None = Field(
         None,

@@ -102,16 +102,18 @@ def _options(given: dict[str, Any]) -> Options:
     given |= {name: as_number(given[name]) for name in ("seeds", "root_seed", "max_runs") if name in given}
     if "plugins" in given:
         given["plugins"] = each(expand("plugins", given["plugins"])) if given["plugins"] else ()
-    criterion = given.pop("criterion", "recovered")
+    criterion = given.pop("criterion", "auto")
     if isinstance(criterion, Mapping):
         given["criterion"] = validated(Criterion, criterion, "criterion")
-    elif spelling(criterion) not in ("recovered", "converged", "auto"):
+    elif spelling(criterion) in ("recovered", "converged"):
+        given["criterion"] = spelling(criterion)
+    elif spelling(criterion) != "auto":
         raise StudyError(f"`criterion` cannot be {criterion!r}: write it as {{observable: mse, below: 0.01}}")
     return validated(Options, given)
 
 
 def _with_known_observable(options: Options, models: tuple[type[Model], ...]) -> Options:
-    if options.criterion is None:
+    if not isinstance(options.criterion, Criterion):
         return options
     scalars = {name for model in models for name, one in model.measured.items() if not one.axes}
     observable = _pick_name("criterion.observable", options.criterion.observable, scalars)

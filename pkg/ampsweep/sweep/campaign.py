@@ -102,7 +102,7 @@ class Campaign:
 
         study, result = self.curve.study, estimate(self.curve, runs.assign(success=success(self.curve, runs)))
         covered = set(study.values("N")) <= set(runs["N"])
-        return covered and result.limit is not None and result.half_width <= study.options.precision
+        return covered and result.asymptotic and result.half_width <= study.options.precision
 
 
 def campaigns(study: Study) -> list[Campaign]:

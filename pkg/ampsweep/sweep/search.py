@@ -100,11 +100,23 @@ class _Search:
         for size in self.given or _FIRST_SIZES:
             yield from self._locate(size)
         # Small sizes may be too far from the limit to show the transition.
-        while 0 < len(self._fitted) < 3 and len(self.opening) < 5 and (larger := self._next_size()):
+        while (
+            self._fitted
+            and len(self._fitted) + len(self.result.left_behind) < 3
+            and len(self.opening) < 5
+            and (larger := self._next_size())
+        ):
             yield from self._locate(larger)
 
         precision = self.curve.study.options.precision
-        while self._can_narrow() and self.result.half_width > precision:
+        while True:
+            # Sizes that defy the law are left behind, and larger ones take their place.
+            while self.result.left_behind and self.result.too_few and (larger := self._replacement()):
+                yield from self._locate(larger, _LATER)
+            # Midpoints that do not yet show the law may do so with more runs, or at a larger size.
+            doubtful = self.result.limit and not self.result.asymptotic
+            if not self._can_narrow() or self.result.half_width <= precision / (2 if doubtful else 1):
+                return
             hopeful = self.result.unknown < self.result.half_width / 2 and max(self.opening) in self._fitted
             larger = self._next_size() if hopeful else None
             if not larger and self.result.exhausted and self.result.outlook > precision:
@@ -118,10 +130,11 @@ class _Search:
     def _fitted(self) -> list[int]:
         return [] if self.result.fit is None else self.result.fit.size.tolist()
 
+    def _replacement(self) -> int | None:
+        return self._next_size() if max(self.opening) in self._fitted else None
+
     def _can_narrow(self) -> bool:
-        enough = len(self._fitted) >= (1 if len(self.given) == 1 else 2)
-        if self.result.too_small:
-            return False
+        enough = len(self._fitted) >= (1 if len(self.given) == 1 else self.result.law.least_sizes)
         return enough and math.isfinite(self.result.unknown) and not obstacle(self.curve, self.runs)
 
     def _survey(self) -> Round:
@@ -151,7 +164,7 @@ class _Search:
             margin = min(midpoint - here["value"].min(), here["value"].max() - midpoint)
             sharp = result.fit.error[index] < error * width and result.fit.width_error[index] < error
             return [] if sharp and margin > width / 2 else self._around(size, _WIDE)
-        if here.empty or result.flaws[size] is Flaw.NOT_MONOTONE:
+        if here.empty or result.flaws[size] in (Flaw.NOT_MONOTONE, Flaw.TOO_SMALL):
             return []
         if sharp_step(self.curve, here):
             return []
