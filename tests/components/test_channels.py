@@ -230,6 +230,23 @@ def test_bound_labels_are_equally_likely(channel):
         averages.fisher(channel, 0.1, 0.2)
 
 
+@every_channel
+def test_gaussian_says_whether_the_score_is_that_of_a_normal_law(channel):
+    omega = np.linspace(-1, 1, 9)
+    y = channel.sample(np.random.default_rng(0), omega)
+    g = channel.evaluate(y, omega, 0.5).g
+    assert channel.gaussian == np.allclose(g, (y - omega) / (0.5 + channel.noise))
+
+
+@pytest.mark.parametrize(
+    "channel", [Sign(), Door(), Door(door_width=1), Quantizer(bits=2), Logistic(), Linear()], ids=repr
+)
+def test_scale_invariant_says_whether_a_larger_z_gives_the_same_y(channel):
+    z = np.random.default_rng(0).standard_normal(200)
+    small, large = (channel.bound(s * s).sample(np.random.default_rng(1), s * z) for s in (1.0, 4.0))
+    assert channel.scale_invariant == np.array_equal(small, large)
+
+
 def test_a_student_shares_the_teachers_cuts():
     teacher = Door(noise=0.3).bound(0.5)
     assert Door().bound(0.5, teacher) == replace(teacher, noise=0.0)

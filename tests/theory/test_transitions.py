@@ -139,7 +139,7 @@ def test_rounding_gives_soft_thresholding_no_jump():
 
 
 def test_a_very_sparse_signal_needs_as_many_labels_as_it_has_bits():
-    model = glm(prior="sparse_rademacher", rho=1e-12, channel="door")
+    model = glm(prior="sparse_rademacher", rho=1e-10, channel="door")
     assert model.boundaries()["alpha_it"] / model.prior.entropy == pytest.approx(1 / math.log(2), rel=1e-3)
 
 
@@ -157,6 +157,34 @@ def test_a_very_sparse_signal_needs_as_many_labels_as_it_has_bits():
 def test_a_value_that_double_precision_cannot_resolve_is_refused(keys):
     with pytest.raises(StudyError, match=f"`{list(keys)[1]}` is"):
         ampsweep.predict(rho=0.2, alpha=1, **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"rho": 1e-20, "channel": "door"}, "`rho` cannot be"),
+        ({"rho": 0.3, "student_rho": 1e-20}, "`student_rho` cannot be"),
+        ({"rho": 0.3, "ensemble": "haar", "alpha": 1e-300}, "`alpha` cannot be"),
+        ({"prior": "bernoulli", "rho": 1 - 1e-15, "channel": "sign"}, "too nearly constant"),
+    ],
+)
+def test_a_share_or_ratio_that_is_too_small_is_refused(keys, message):
+    with pytest.raises(StudyError, match=message):
+        ampsweep.predict(**keys)
+
+
+def test_vamp_learns_next_to_nothing_at_the_smallest_alpha():
+    theory = glm(rho=0.3, ensemble="haar", alpha=1e-12).predict()
+    assert theory["mse"] == pytest.approx(0.3, rel=1e-9)
+
+
+def test_the_thresholds_of_the_door_do_not_depend_on_the_scale_of_the_prior(mixture):
+    usual, tiny = (
+        glm(**mixture((0.7, 0, 0), (0.3, 0, variance)), channel="door").boundaries()
+        for variance in (1, 1e-24)
+    )
+    for name in ("alpha_amp", "alpha_it"):
+        assert tiny[name] == pytest.approx(usual[name], rel=1e-8)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Ways in which z = Fx is observed, one a file."""
+"""Laws of a measurement given z, one in each file, and the functions that are built on them."""

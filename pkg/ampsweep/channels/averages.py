@@ -5,16 +5,18 @@ own file, with the functions that are marked `singledispatch`. As in `base`, S =
 """
 
 from functools import singledispatch
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ampsweep.channels.base import Channel, Score
+from ampsweep.channels.base import Channel
 from ampsweep.core.errors import StudyError
 from ampsweep.numerics.broadcast import elementwise, in_blocks
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import TINY, column
+
+Quantity = Literal["fisher", "free_entropy"]
 
 
 class FieldLaw(NamedTuple):
@@ -84,7 +86,7 @@ def fisher(channel: Channel, m: ArrayLike, V: ArrayLike) -> Array:
     G, in the shape to which m and V broadcast. It stays positive where it would underflow.
     """
     S, widening = _raise_to_floor(channel, m, V, channel._variance_floor)
-    value = in_blocks(lambda m, S: integrate_fisher(channel, m, S), channel._block_size, m, S)
+    value = in_blocks(lambda m, S: average(channel, m, S, "fisher"), channel._block_size, m, S)
     return np.maximum(value, TINY) * widening**channel._without_noise.divergence
 
 
@@ -94,7 +96,7 @@ def free_entropy(channel: Channel, m: ArrayLike, V: ArrayLike) -> Array:
     # Without exact equations, a jump adds only a term of order √S, so S may go lower before rounding matters.
     share = channel._without_noise.exact_share
     S, widening = _raise_to_floor(channel, m, V, channel._variance_floor ** (1 if share else 2))
-    value = in_blocks(lambda m, S: integrate_free_entropy(channel, m, S), channel._block_size, m, S)
+    value = in_blocks(lambda m, S: average(channel, m, S, "free_entropy"), channel._block_size, m, S)
     return value + 0.5 * share * np.log(widening) if share else value
 
 
@@ -107,25 +109,16 @@ def nodes(
 
 
 @singledispatch
-def matched_scores(channel: Channel, m: Array, S: Array) -> tuple[Array, Score]:
-    """The weights of a rule for a Bayes-optimal student, and the score at each node."""
+def average(channel: Channel, m: Array, S: Array, quantity: Quantity) -> Array:
+    """`fisher` or `free_entropy` for vectors, with S above the channel's floor."""
     omega, y, weight = nodes(channel, m, S, np.ones(1), None, S)
-    score = Score(*elementwise(channel._evaluate, 3, y, omega, column(S)))
-    return weight * np.exp(score.log_likelihood), score
+    return sum_over_nodes(elementwise(channel._evaluate, 3, y, omega, column(S)), weight, quantity)
 
 
-@singledispatch
-def integrate_fisher(channel: Channel, m: Array, S: Array) -> Array:
-    """`fisher` for vectors, with S above the channel's floor."""
-    weight, score = matched_scores(channel, m, S)
-    return np.vecdot(weight, score.g**2)
-
-
-@singledispatch
-def integrate_free_entropy(channel: Channel, m: Array, S: Array) -> Array:
-    """`free_entropy` for vectors, with S above the channel's floor."""
-    weight, score = matched_scores(channel, m, S)
-    return np.vecdot(weight, np.where(weight > 0, score.log_likelihood, 0))
+def sum_over_nodes(score: Array, weight: Array, quantity: Quantity) -> Array:
+    """The average of g² or of ln P, from the `Score` at each node and weights that lack the factor P."""
+    weight = weight * np.exp(score[0])
+    return np.vecdot(weight, score[1] ** 2 if quantity == "fisher" else np.where(weight > 0, score[0], 0))
 
 
 def panel_edges(

@@ -14,15 +14,15 @@ from ampsweep.numerics.jit import Array, kernel
 
 @dataclass(frozen=True)
 class BinaryChannel(DiscreteChannel):
+    """A subclass defines the channel without flips, and this class adds them."""
+
     flip: float = key("the chance that a ±1 label is flipped", 0.0, ge=0, lt=0.5)
 
-    @property
-    def labels(self) -> tuple[float, ...]:
-        return (-1.0, 1.0)
+    labels = (-1.0, 1.0)
 
     @abstractmethod
     def _unflipped(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
-        """`_evaluate`, were no label flipped."""
+        """What `_evaluate` gives when `flip` is zero."""
 
     def sample(self, rng: np.random.Generator, z: Array) -> Array:
         y = super().sample(rng, z)

@@ -1,7 +1,6 @@
 """Channels whose output has a density, perhaps beside atoms."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +13,13 @@ from ampsweep.numerics.quadrature import column, join, normal_rule, panels, with
 
 @dataclass(frozen=True)
 class ContinuousChannel(Channel):
-    _block_size: ClassVar[int] = 2
+    """Its averages are double integrals, over ω and over y."""
+
+    _block_size = 2
 
     @property
     def _atoms(self) -> tuple[float, ...]:
-        """Outputs at which the likelihood is a probability, not a density."""
+        """The values of y that have a probability above zero. There the likelihood is not a density."""
         return ()
 
 
@@ -31,10 +32,14 @@ def _nodes(
     student: Channel | None,
     student_S: Array,
 ) -> tuple[Array, Array, Array]:
-    omega, outer = normal_rule(q, *panel_edges(channel, S, slope, student, student_S))
+    omega, omega_weight = normal_rule(q, *panel_edges(channel, S, slope, student, student_S))
     features = [] if student is None else [student._output_edges(omega, column(student_S), 0.0)]
-    y, inner = panels(within(channel._output_edges(column(slope) * omega, column(S), 0.0), *features))
+    y, y_weight = panels(within(channel._output_edges(column(slope) * omega, column(S), 0.0), *features))
     if channel._atoms:
-        y, inner = join(np.array(channel._atoms), y), join(np.ones(len(channel._atoms)), inner)
+        y, y_weight = join(np.array(channel._atoms), y), join(np.ones(len(channel._atoms)), y_weight)
     shape = (*omega.shape[:-1], -1)
-    return np.repeat(omega, y.shape[-1], -1), y.reshape(shape), (column(outer) * inner).reshape(shape)
+    return (
+        np.repeat(omega, y.shape[-1], -1),
+        y.reshape(shape),
+        (column(omega_weight) * y_weight).reshape(shape),
+    )

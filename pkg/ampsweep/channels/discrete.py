@@ -13,54 +13,50 @@ from ampsweep.channels.hidden_layer import integrate_layer, layer_nodes
 from ampsweep.numerics.broadcast import elementwise, in_blocks
 from ampsweep.numerics.elementary import exp, log, log_normal, log_of, mix
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.numerics.quadrature import (
-    TINY,
-    bump,
-    column,
-    normal_rule,
-    step,
-    within,
-)
+from ampsweep.numerics.quadrature import TINY, bump, column, normal_rule, step, within
 
-# Each round narrows the bracket of a decision boundary 32 times.
+# The search for a decision boundary cuts its bracket into 32 sections in each round.
 _SECTIONS = np.linspace(0, 1, 33)
 _ROUNDS = 5
 
 
 @dataclass(frozen=True)
 class DiscreteChannel(Channel):
+    """Its averages are a sum over the labels and an integral over ω."""
+
     @abstractmethod
     def _label_edges(self, S: Array) -> Array:
-        """Panel edges in ω for each label's probability, on the axes (label, edge); or one row for all."""
+        """Panel edges in ω for each label's probability, on the axes (label, edge). One row may serve all."""
 
     def classify(self, omega: ArrayLike, V: ArrayLike) -> Array:
         return self._likeliest(np.asarray(omega, dtype=float), self._add_noise(V))
 
     @property
-    def _range(self) -> str:
+    def _range_text(self) -> str:
         shown = [f"{label:g}" for label in self.labels]
         return "its labels are " + ", ".join(shown if len(shown) <= 8 else [*shown[:2], "...", shown[-1]])
 
     def _possible(self, y: Array) -> NDArray[np.bool_]:
         return np.isin(y, self.labels)
 
-    def _each_label(self, omega: Array, S: Array) -> Array:
+    def _label_scores(self, omega: Array, S: Array) -> Array:
         """The `Score` of every label, along a new last axis."""
         return elementwise(self._evaluate, 3, self.labels, column(omega), column(S))
 
     def _likeliest(self, omega: Array, S: Array) -> Array:
-        return np.array(self.labels)[self._each_label(omega, S)[0].argmax(-1)]
+        return np.array(self.labels)[self._label_scores(omega, S)[0].argmax(-1)]
 
-    def _boundaries(self, q: float, S: float) -> Array:
-        """Where the likeliest label changes, as far as ω ~ N(0, q) reaches."""
-        spread = np.asarray(S)
-        edges = np.unique(within(bump(0, np.sqrt(q + TINY)), self._edges(spread)))
+    def _decision_boundaries(self, q: float, S: float) -> Array:
+        """The values of ω at which the likeliest label changes, within nine deviations of N(0, q)."""
+        variance = np.asarray(S)
+        edges = np.unique(within(bump(0, np.sqrt(q + TINY)), self._edges(variance)))
         grid = np.append(column(edges[:-1]) + column(np.diff(edges)) * _SECTIONS[:-1:8], edges[-1])[None]
         for _ in range(_ROUNDS):
-            guess = self._likeliest(grid, spread)
+            guess = self._likeliest(grid, variance)
             row, place = np.nonzero(guess[:, 1:] != guess[:, :-1])
             low, high = grid[row, place], grid[row, place + 1]
-            if low.size > 4 * len(self.labels):  # Labels that tie to rounding error: any choice is as good.
+            # So many changes mean that labels tie to rounding error, and then either choice is as good.
+            if low.size > 4 * len(self.labels):
                 break
             grid = column(low) + column(high - low) * _SECTIONS
         # Without noise a boundary is exactly on a cut, which is one of the edges.
@@ -68,7 +64,7 @@ class DiscreteChannel(Channel):
 
     def _moments(self, omega: Array, S: Array) -> tuple[Array, Array]:
         labels = np.array(self.labels)
-        probability = np.exp(self._each_label(omega, S)[0])
+        probability = np.exp(self._label_scores(omega, S)[0])
         mean = probability @ labels
         return mean, np.vecdot(probability, (labels - column(mean)) ** 2)
 
@@ -78,7 +74,8 @@ class DiscreteChannel(Channel):
     def _output_edges(self, omega: Array, S: Array, sigma: Array | float) -> Array:
         labels, sigma = np.array(self.labels), column(sigma)
         support = bump(labels, np.sqrt(sigma)).reshape(*sigma.shape[:-1], -1)
-        log_odds = np.diff(np.maximum(self._each_label(omega, S)[0], -700))
+        # The posterior of a hidden label switches between neighbours like a logistic function of R.
+        log_odds = np.diff(np.maximum(self._label_scores(omega, S)[0], -700))
         width = sigma / np.diff(labels)
         crossings = step((labels[1:] + labels[:-1]) / 2 - width * log_odds, width)
         return within(support, crossings.reshape(*crossings.shape[:-2], -1))
@@ -113,9 +110,9 @@ def _gen_error(channel: DiscreteChannel, law: FieldLaw) -> Array:
         return gen_error.dispatch(Channel)(channel, law)
 
     def error(q: Array, S: Array, slope: Array, student_S: Array) -> Array:
-        boundaries = student._boundaries(q.item(), student_S.item())
+        boundaries = student._decision_boundaries(q.item(), student_S.item())
         omega, weight = normal_rule(q, *panel_edges(channel, S, slope, None, S), boundaries)
-        # The decision is constant between boundaries, so one look at each stretch is enough.
+        # The decision is constant between boundaries, so it is computed once for each interval.
         ends = np.concatenate([omega[0, :1], boundaries, omega[0, -1:]])
         guess = student._likeliest((ends[1:] + ends[:-1]) / 2, student_S)[np.searchsorted(boundaries, omega)]
         log_right = elementwise(channel._evaluate, 3, guess, slope * omega, S)[0]
@@ -129,7 +126,7 @@ def _integrate_layer(channel: DiscreteChannel, m: Array, S: Array, sigma: Array)
     """The labels' scores depend on ω alone, so they are not worked out again for each R."""
     omega, R, weight = layer_nodes(channel, m, S, sigma)
     labels, variance = np.array(channel.labels), sigma.item()
-    log_p, g, _ = channel._each_label(omega[0, :, 0], S)
+    log_p, g, _ = channel._label_scores(omega[0, :, 0], S)
     sums = _mixture_sums(labels, np.exp(log_p), np.where(np.isfinite(g), g, 0.0), R[0], weight[0], variance)
     sums = sums[1:] / sums[0]
     sums[0] -= 0.5 * np.log(2 * np.pi * variance)
@@ -138,33 +135,37 @@ def _integrate_layer(channel: DiscreteChannel, m: Array, S: Array, sigma: Array)
 
 @kernel
 def _mixture_sums(labels: Array, p: Array, g: Array, R: Array, weight: Array, sigma: float) -> Array:
-    """The sums of weight·Z times 1, ln Z, g², mean² and variance, for Z = Σ p·exp(−(R − label)²/2Σ)."""
+    """The sums of weight·Z times 1, ln Z, g², mean² and variance, for Z = Σ p·exp(−(R − label)²/2Σ).
+
+    Row i of each matrix belongs to one ω. The inner loops run over its nodes in R, and are kept apart so that
+    each is vectorised.
+    """
     count = R.shape[1]
     terms, parts, sums = np.empty((len(labels), count)), np.empty((4, count)), np.zeros(5)
-    z, pull, first, spread = parts[0], parts[1], parts[2], parts[3]
+    z, g_sum, mean, scatter = parts[0], parts[1], parts[2], parts[3]
     mass = log_z = fisher = overlap = mmse = 0.0
     for i in range(R.shape[0]):
         fields, weights = R[i], weight[i]
         for j in range(count):
-            z[j], pull[j], first[j], spread[j] = 1e-300, 0.0, 0.0, 0.0
+            z[j], g_sum[j], mean[j], scatter[j] = 1e-300, 0.0, 0.0, 0.0
         for k in range(len(labels)):
             label, chance, score, term = labels[k], p[i, k], g[i, k], terms[k]
             for j in range(count):
                 term[j] = chance * exp((fields[j] - label) ** 2 * (-0.5 / sigma))
             for j in range(count):
                 z[j] += term[j]
-                pull[j] += term[j] * score
-                first[j] += term[j] * label
+                g_sum[j] += term[j] * score
+                mean[j] += term[j] * label
         for j in range(count):
-            first[j] /= z[j]
+            mean[j] /= z[j]
         for k in range(len(labels)):
             label, term = labels[k], terms[k]
             for j in range(count):
-                spread[j] += term[j] * (label - first[j]) ** 2
+                scatter[j] += term[j] * (label - mean[j]) ** 2
         for j in range(count):
             share = weights[j] * z[j]
-            mass, log_z, mmse = mass + share, log_z + share * log(z[j]), mmse + weights[j] * spread[j]
-            fisher, overlap = fisher + share * (pull[j] / z[j]) ** 2, overlap + share * first[j] ** 2
+            mass, log_z, mmse = mass + share, log_z + share * log(z[j]), mmse + weights[j] * scatter[j]
+            fisher, overlap = fisher + share * (g_sum[j] / z[j]) ** 2, overlap + share * mean[j] ** 2
     sums[0], sums[1], sums[2], sums[3], sums[4] = mass, log_z, fisher, overlap, mmse
     return sums
 

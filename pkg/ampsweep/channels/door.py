@@ -24,9 +24,8 @@ class Door(BinaryChannel, IntervalChannel, name="door"):
         "y = sign(|z| − `door_width`); by default the value that balances the labels", None, gt=0
     )
 
-    @property
-    def even(self) -> bool:
-        return True
+    even = True
+    _interval_labels = (1.0, -1.0, 1.0)
 
     @property
     def cuts(self) -> Array:
@@ -48,10 +47,6 @@ class Door(BinaryChannel, IntervalChannel, name="door"):
         if self.door_width is None:
             raise RuntimeError("the door's default width depends on Q: use `channel.bound(Q)`")
         return float(self.door_width)
-
-    @property
-    def _interval_labels(self) -> tuple[float, ...]:
-        return (1.0, -1.0, 1.0)
 
     def _unflipped(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
         return _evaluate(y, omega, S, self._width, out)

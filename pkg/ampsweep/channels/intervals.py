@@ -12,20 +12,23 @@ from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.norms import mean_square
 from ampsweep.numerics.quadrature import bump, column
 
-# Relative to the size of z: well above the rounding of a single-precision product with the matrix, and
-# below the spacing 1/√N of the values that z takes when weights and matrix are both ±1.
-_ROUNDING, _SPACING = 1e-5, 5e-4
+# Both are relative to the size of z. The first is well above the rounding error of a single-precision
+# product with the matrix. The second is below 1/√N, the spacing of z when weights and matrix are both ±1.
+_TIE_DISTANCE, _GAP_AROUND_TIE = 1e-5, 5e-4
 
 
 @dataclass(frozen=True)
 class IntervalChannel(DiscreteChannel):
+    """A subclass defines the `cuts` between the intervals, and the likelihood."""
+
     @property
     @abstractmethod
     def cuts(self) -> Array:
-        """The ends of the intervals, in order."""
+        """The values of z that separate the intervals, in rising order."""
 
     @property
     def _interval_labels(self) -> tuple[float, ...]:
+        """The label of each interval, from left to right."""
         return self.labels
 
     @property
@@ -45,10 +48,10 @@ class IntervalChannel(DiscreteChannel):
         interval, distance = np.empty(u.size, np.intp), np.empty(u.size)
         _locate(cuts, flat, interval, distance)
         size = math.sqrt(flat @ flat / max(u.size, 1))
-        # A z on a cut falls to either side at random, whatever rounding has made of it. Where z is
-        # continuous, one that close is no tie, and gives itself away by having others nearby.
-        close = np.flatnonzero(distance <= _SPACING * size)
-        tied = distance[close] <= _ROUNDING * size
+        # A z that lies on a cut, up to rounding, is a tie and falls to either side at random. But if other
+        # values lie near that cut too, z is continuous and has no ties.
+        close = np.flatnonzero(distance <= _GAP_AROUND_TIE * size)
+        tied = distance[close] <= _TIE_DISTANCE * size
         if tied.any():
             nearest = np.searchsorted((cuts[1:] + cuts[:-1]) / 2, flat[close])
             tied &= ~np.isin(nearest, nearest[~tied])
@@ -64,7 +67,7 @@ class IntervalChannel(DiscreteChannel):
 
 @kernel
 def _locate(cuts: Array, u: Array, interval: NDArray[np.intp], distance: Array) -> None:
-    """How many cuts lie below each u, and how far the nearest is. It has no branch to mispredict."""
+    """Write how many cuts lie below each u, and its distance from the nearest. A branch-free bisection."""
     top = len(cuts) - 1
     interval[:] = 0
     count = len(cuts) + 1

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ampsweep.channels.averages import nodes
 from ampsweep.channels.base import Channel
 from ampsweep.channels.discrete import DiscreteChannel
-from ampsweep.channels.likelihood import REACH, SURVEYED, LikelihoodChannel
+from ampsweep.channels.likelihood import SURVEY_LIMIT, SURVEY_POINTS, LikelihoodChannel
 from ampsweep.core.errors import StudyError
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.quadrature import bump, column, join, normal_rule
@@ -17,22 +17,26 @@ from ampsweep.numerics.survey import checked, smooth_panels
 
 
 class _Survey(NamedTuple):
+    """What scanning the labels' probabilities over z has found."""
+
+    # The probabilities are smooth between the edges. At the kinks, they or their slopes jump.
     edges: Array
     kinks: Array
     jumps: bool
-    certain: bool
+    # Whether every probability is 0 or 1.
+    deterministic: bool
 
 
 @dataclass(frozen=True)
 class LabelChannel(LikelihoodChannel, DiscreteChannel):
     """Define `labels`, a tuple in rising order, and `log_likelihood`."""
 
-    _tolerance: ClassVar[float] = 1e-7
-    _table_order: ClassVar[int] = 16
+    _tolerance = 1e-7
+    _table_order = 16
 
     @property
     def noiseless(self) -> bool:
-        return _survey(self).certain and not self.noise
+        return _survey(self).deterministic and not self.noise
 
     @property
     def divergence(self) -> float:
@@ -43,10 +47,11 @@ class LabelChannel(LikelihoodChannel, DiscreteChannel):
         totals = self._probabilities(z).sum(0)
         errors = weight * (totals - 1)
         if abs(errors).sum() > 1e-6:
-            self._refuse(totals[abs(errors).argmax()])
+            self._refuse_unnormalised(totals[abs(errors).argmax()])
         return self
 
     def _probabilities(self, z: Array) -> Array:
+        """P(label | z), on the axes (label, z)."""
         with np.errstate(all="ignore"):
             return np.exp(checked(self, "log_likelihood", y=column(self.labels), z=z))
 
@@ -54,12 +59,12 @@ class LabelChannel(LikelihoodChannel, DiscreteChannel):
         below = self._probabilities(u.ravel()).cumsum(0)[:-1] <= rng.random(u.size)
         return np.array(self.labels, dtype=float)[below.sum(0)].reshape(u.shape)
 
-    def _landmarks(self, y: Array) -> Array:
+    def _feature_points(self, y: Array) -> Array:
         return _survey(self).edges
 
-    def _averages(self, m: float, S: float) -> Array:
+    def _fisher_and_entropy(self, m: float, S: float) -> Array:
         omega, y, weight = nodes(self, m, np.asarray(S), np.ones(()), None, np.asarray(S))
-        log_p, g = self._likely(y, omega, S)
+        log_p, g = self._quick_score(y, omega, S)
         return np.array([g * g, np.maximum(log_p, -1e3)]) @ (weight * np.exp(log_p))
 
     def _label_edges(self, S: Array) -> Array:
@@ -73,7 +78,7 @@ def _survey(channel: LabelChannel) -> _Survey:
     owner, labels = type(channel).__name__, channel.labels
     if not (isinstance(labels, tuple) and len(labels) > 1 and np.all(np.diff(labels) > 0)):
         raise StudyError(f"`{owner}.labels` must be a tuple of two or more numbers, in rising order")
-    seen, what = channel._probabilities(SURVEYED), f"the likelihood in `{owner}.log_likelihood`"
-    edges, kinks = smooth_panels(channel._probabilities, -REACH, REACH, what)
+    seen, what = channel._probabilities(SURVEY_POINTS), f"the likelihood in `{owner}.log_likelihood`"
+    edges, kinks = smooth_panels(channel._probabilities, -SURVEY_LIMIT, SURVEY_LIMIT, what)
     change = channel._probabilities(kinks + 1e-7) - channel._probabilities(kinks - 1e-7)
     return _Survey(edges, kinks, bool((abs(change) > 1e-3).any()), bool(np.isin(seen, (0, 1)).all()))

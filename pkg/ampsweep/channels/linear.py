@@ -20,9 +20,7 @@ from ampsweep.numerics.quadrature import bump
 class Linear(ContinuousChannel, name="linear"):
     """y = z."""
 
-    @property
-    def gaussian(self) -> bool:
-        return True
+    gaussian = True
 
     @property
     def noiseless(self) -> bool:

@@ -30,13 +30,13 @@ _MIXTURE = (
     (5.803519310044673e-05, 23.702440943916084),
     (5.599007807025374e-07, 33.93823863302799),
 )
-_WIDEST = _MIXTURE[-1][1]
+_LARGEST_VARIANCE = _MIXTURE[-1][1]
 _ROOT_2PI = math.sqrt(2 * math.pi)
-# In units of the deviation of z plus the logistic noise, whose tails are only exponential.
+# Panel edges, in standard deviations of z plus the logistic noise. They reach far, as its tails are long.
 _EDGES = np.array([-18, -12, -8, -5, -3, -1.5, 0, 1.5, 3, 5, 8, 12, 18])
-# The step of the table, in deviations too. It leaves g and the mean of dg good to a few times 1e-8.
-_PITCH = 0.01
-_LEAST_TABLED = 1000
+# The step of the table of scores, in the same unit. g and the mean of dg are then good to a few times 1e-8.
+_TABLE_STEP = 0.01
+_SHORTEST_FOR_TABLE = 1000
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Logistic(ThresholdChannel, name="logistic"):
         return 4 / self.gain**2
 
     @cached_property
-    def _noises(self) -> tuple[Array, Array]:
+    def _noise_mixture(self) -> tuple[Array, Array]:
         weights, variances = np.transpose(_MIXTURE)
         return weights / weights.sum(), variances / self.gain**2
 
@@ -66,14 +66,14 @@ class Logistic(ThresholdChannel, name="logistic"):
 
     def _unflipped(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
         gain = float(self.gain)
-        if isinstance(S, float) and y.size > _LEAST_TABLED and 0 < S < math.inf:
-            # With one S, all is a smooth function of y·ω, so a long vector can look it up.
-            pitch, margin = _PITCH * math.hypot(math.sqrt(S), 1 / gain), y * omega
-            if (reach := np.maximum(margin.max(), -margin.min()) / pitch + 2) < y.size / 4:
-                grid = pitch * np.arange(-int(reach), int(reach) + 1)
+        if isinstance(S, float) and y.size > _SHORTEST_FOR_TABLE and 0 < S < math.inf:
+            # With one S, the score is a smooth function of y·ω, so a long vector interpolates it in a table.
+            step, margin = _TABLE_STEP * math.hypot(math.sqrt(S), 1 / gain), y * omega
+            if (half_count := np.maximum(margin.max(), -margin.min()) / step + 2) < y.size / 4:
+                grid = step * np.arange(-int(half_count), int(half_count) + 1)
                 table = np.empty((3, grid.size))
                 _evaluate(np.ones(grid.size), grid, S, gain, table)
-                return _interpolate(y, margin, table, pitch, out)
+                return _interpolate(y, margin, table, step, out)
         return _evaluate(y, omega, S, gain, out)
 
     def _label_edges(self, S: Array) -> Array:
@@ -82,26 +82,27 @@ class Logistic(ThresholdChannel, name="logistic"):
 
 @inline
 def _reflect(margin: float, spread: float) -> tuple[float, float]:
-    """Move a margin μ to μ ≥ −s/2, where the mixture is accurate relative to P; and the scale of P there.
+    """The margin μ = gain·y·ω moved to μ ≥ −s/2, and an exponent that keeps P from underflowing there.
 
-    σ(x) = exp(x)·σ(−x) gives P(μ) = exp(μ + s/2)·P(−μ − s).
+    Here s = gain²·S. The mixture has a small relative error only for μ ≥ −s/2. Other margins are reflected
+    with P(μ) = exp(μ + s/2)·P(−μ − s), which follows from σ(x) = exp(x)·σ(−x).
     """
     moved = max(margin, -margin - spread)
-    return moved, (0.5 * moved * moved / (spread + _WIDEST) if moved < 0.0 else 0.0)
+    return moved, (0.5 * moved * moved / (spread + _LARGEST_VARIANCE) if moved < 0.0 else 0.0)
 
 
 @kernel
 def _evaluate(y: Array, omega: Array, S: Array | float, gain: float, out: Array) -> float:
-    # P and its two derivatives in the margin, times exp(lift) so that they do not underflow.
-    margin, lift = np.empty(y.size), np.empty(y.size)
+    # P and its two derivatives in the margin, times exp(log_scale) so that they do not underflow.
+    margin, log_scale = np.empty(y.size), np.empty(y.size)
     mass, first, second = np.zeros(y.size), np.zeros(y.size), np.zeros(y.size)
     for i in range(y.size):
-        margin[i], lift[i] = _reflect(gain * y[i] * omega[i], gain * gain * at(S, i))
+        margin[i], log_scale[i] = _reflect(gain * y[i] * omega[i], gain * gain * at(S, i))
     for weight, variance in _MIXTURE:
         for i in range(y.size):
             scale = 1.0 / math.sqrt(gain * gain * at(S, i) + variance)
             t = margin[i] * scale
-            density = weight / _ROOT_2PI * exp(lift[i] - 0.5 * t * t)
+            density = weight / _ROOT_2PI * exp(log_scale[i] - 0.5 * t * t)
             tail = density * mills_ratio(abs(t))
             mass[i] += tail if t < 0.0 else weight - tail
             first[i] += density * scale
@@ -111,7 +112,7 @@ def _evaluate(y: Array, omega: Array, S: Array | float, gain: float, out: Array)
         raw, spread = gain * y[i] * omega[i], gain * gain * at(S, i)
         reflected = raw < -0.5 * spread
         slope = first[i] / mass[i]
-        log_p = log(mass[i]) - lift[i] + (raw + 0.5 * spread if reflected else 0.0)
+        log_p = log(mass[i]) - log_scale[i] + (raw + 0.5 * spread if reflected else 0.0)
         g = gain * y[i] * (1.0 - slope if reflected else slope)
         total += store(out, i, log_p, g, gain * gain * (second[i] / mass[i] - slope * slope))
     return total
@@ -119,21 +120,21 @@ def _evaluate(y: Array, omega: Array, S: Array | float, gain: float, out: Array)
 
 @inline
 def _cubic(t: float, left: float, right: float, left_slope: float, right_slope: float) -> tuple[float, float]:
-    """Hermite's interpolant between 0 and 1, and its slope."""
+    """The cubic with these values and slopes at t = 0 and t = 1, and its slope."""
     third = left_slope + right_slope - 2 * (right - left)
     second = right - left - left_slope - third
     return left + t * (left_slope + t * (second + t * third)), left_slope + t * (2 * second + 3 * t * third)
 
 
 @kernel
-def _interpolate(y: Array, margin: Array, table: Array, pitch: float, out: Array) -> float:
-    """`table` is the `Score` of y = 1 on a grid whose middle is zero."""
+def _interpolate(y: Array, margin: Array, table: Array, step: float, out: Array) -> float:
+    """`_evaluate` from `table`, which holds the `Score` of y = 1 on a grid of margins centred on zero."""
     total, middle, log_p, g, dg = 0.0, table.shape[1] // 2, table[0], table[1], table[2]
     for i in range(y.size):
-        place = margin[i] / pitch + middle
+        place = margin[i] / step + middle
         j = np.uint32(place)
         k, t = j + np.uint32(1), place - j
-        value = _cubic(t, log_p[j], log_p[k], pitch * g[j], pitch * g[k])[0]
-        first, second = _cubic(t, g[j], g[k], pitch * dg[j], pitch * dg[k])
-        total += store(out, i, value, y[i] * first, second / pitch)
+        value = _cubic(t, log_p[j], log_p[k], step * g[j], step * g[k])[0]
+        first, second = _cubic(t, g[j], g[k], step * dg[j], step * dg[k])
+        total += store(out, i, value, y[i] * first, second / step)
     return total

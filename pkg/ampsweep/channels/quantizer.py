@@ -16,11 +16,12 @@ from ampsweep.numerics.elementary import at, exp, log_of, mills_ratio, normal_in
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import bump, column, join
 
-# Stands for the open end of an outer bin.
-_FAR = 1e30
-_TILE = 1024
-# The width of a panel that resolves a blurred cut, in deviations.
-_PITCH = 1.5
+# A finite stand-in for the infinite end of the first and the last bin.
+_OPEN_END = 1e30
+# The kernel works through a vector in chunks of this length, which stay in the cache.
+_CHUNK = 1024
+# The width of a panel that resolves a cut, in units of √S.
+_PANEL_WIDTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Quantizer(IntervalChannel, name="quantizer"):
 
     @cached_property
     def _ends(self) -> Array:
-        return np.concatenate([[-_FAR], self.cuts, [_FAR]])
+        return np.concatenate([[-_OPEN_END], self.cuts, [_OPEN_END]])
 
     def _evaluate(self, y: Array, omega: Array, S: Array | float, out: Array) -> float:
         return _evaluate(self._ends, y, omega, S, out)
@@ -61,10 +62,10 @@ class Quantizer(IntervalChannel, name="quantizer"):
         return elementwise(partial(_nearby_bins, self.cuts), 3, omega, S)[0]
 
     def _edges(self, S: Array) -> Array:
-        """Where the blurred cuts overlap, they share one lattice of edges."""
-        edges, pitch = super()._edges(S), _PITCH * column(np.sqrt(S))
-        overlap = 6 * pitch > np.diff(self._ends).min()
-        return np.where(overlap, np.rint(edges / pitch) * pitch, edges)
+        """Where √S is so large that the cuts' panels overlap, edges are rounded to one shared grid."""
+        edges, width = super()._edges(S), _PANEL_WIDTH * column(np.sqrt(S))
+        overlap = 6 * width > np.diff(self._ends).min()
+        return np.where(overlap, np.rint(edges / width) * width, edges)
 
     def _label_edges(self, S: Array) -> Array:
         edges = bump(np.pad(self.cuts, 1, mode="edge"), column(np.sqrt(S)))
@@ -73,10 +74,10 @@ class Quantizer(IntervalChannel, name="quantizer"):
 
 @kernel
 def _evaluate(ends: Array, y: Array, omega: Array, S: Array | float, out: Array) -> float:
-    total, top, low, high = 0.0, len(ends) - 2, np.empty(_TILE), np.empty(_TILE)
-    for start in range(0, y.size, _TILE):
-        count = min(_TILE, y.size - start)
-        # Looked up apart, as that would keep the next loop from vectorising.
+    total, top, low, high = 0.0, len(ends) - 2, np.empty(_CHUNK), np.empty(_CHUNK)
+    for start in range(0, y.size, _CHUNK):
+        count = min(_CHUNK, y.size - start)
+        # The bins are looked up in a loop of their own, so that the next loop can be vectorised.
         for j in range(count):
             own = min(max(int(y[start + j]) + top, 0) >> 1, top)
             low[j], high[j] = ends[own], ends[own + 1]
@@ -90,7 +91,7 @@ def _evaluate(ends: Array, y: Array, omega: Array, S: Array | float, out: Array)
 
 @kernel
 def _nearby_bins(cuts: Array, omega: Array, S: Array, out: Array) -> None:
-    """The likeliest label, the mean and the variance. Of many bins, few are within reach of ω."""
+    """Write the likeliest label, and the mean and variance of y. Only the bins near ω are visited."""
     # From ω's own bin outward: the chance that z lies beyond each cut, and a last zero.
     beyond = np.empty(len(cuts) + 1)
     for i in range(omega.size):

@@ -16,7 +16,7 @@ class Sign(ThresholdChannel, IntervalChannel, name="sign"):
     """y = sign(z), with ties broken at random."""
 
     scale_invariant = True
-    _noises = np.ones(1), np.zeros(1)
+    _noise_mixture = np.ones(1), np.zeros(1)
 
     @property
     def cuts(self) -> Array:

@@ -13,7 +13,7 @@ from ampsweep.models.iterative import Iterative
 @dataclass(frozen=True)
 class Measured(Iterative):
     ensemble: Ensemble = choice("the law of the matrix F", "gaussian")
-    alpha: float = key("measurements per unknown, M/N", gt=0, le=1e6, typical=1.0)
+    alpha: float = key("measurements per unknown, M/N", ge=1e-12, le=1e6, typical=1.0)
     target_mse: float = key("a run that gets below it has recovered the signal", 1e-8, role="solver", gt=0)
 
     control = "alpha"

@@ -9,7 +9,21 @@ from ampsweep.numerics.jit import Array
 
 
 def elementwise(fill: Callable[..., object], rows: int, *arguments: ArrayLike) -> Array:
-    """Broadcast `arguments` and call `fill(*vectors, out)`, which writes `rows` results per element."""
+    """Apply a kernel that works on vectors to arguments that broadcast.
+
+    Parameters
+    ----------
+    fill
+        `fill(*vectors, out)` writes the results for element i to the column `out[:, i]`.
+    rows
+        The number of results for each element.
+    arguments
+        Numbers or arrays.
+
+    Returns
+    -------
+    An array of the shape (`rows`, *broadcast shape).
+    """
     shape = np.broadcast(*arguments).shape
     vectors = np.empty((len(arguments), *shape))
     for k, argument in enumerate(arguments):
@@ -20,9 +34,20 @@ def elementwise(fill: Callable[..., object], rows: int, *arguments: ArrayLike) -
 
 
 def in_blocks(function: Callable[..., ArrayLike], size: int, *arguments: ArrayLike) -> Array:
-    """Apply `function` to the broadcast `arguments`, `size` elements at a time, to bound its memory.
+    """Apply a function to a few elements at a time, to bound its memory.
 
-    It takes vectors and returns one result per element, or rows of them.
+    Parameters
+    ----------
+    function
+        It takes one vector for each argument, and returns a vector of results or rows of them.
+    size
+        The most elements in one call.
+    arguments
+        Numbers or arrays that broadcast.
+
+    Returns
+    -------
+    The results in the broadcast shape, with any rows on the first axis.
     """
     arrays = np.broadcast_arrays(*(np.asarray(argument, dtype=float) for argument in arguments))
     vectors = [array.ravel() for array in arrays]

@@ -1,7 +1,9 @@
-"""Gauss-Legendre rules on panels that are fitted to an integrand's features.
+"""Gauss-Legendre rules whose panels follow the sharp features of an integrand.
 
-A feature is given by the panel edges that resolve it. Edges and nodes lie along the last axis, and the
-other axes broadcast, so one call makes the rules for a whole grid of parameters.
+A rule is a set of nodes and weights. A panel is an interval with a few nodes of its own, and its ends are
+called edges. `bump` and `step` give the edges that resolve a feature, `join` and `within` combine them, and
+`panels` and `normal_rule` turn them into a rule. Edges and nodes lie along the last axis. The other axes
+broadcast, so one call makes the rules for a whole grid of parameters.
 """
 
 import math
@@ -13,10 +15,10 @@ from numpy.typing import ArrayLike
 from ampsweep.numerics.elementary import exp, log
 from ampsweep.numerics.jit import Array, inline, kernel
 
-# Added to variances that may be zero. The squares of what is divided by it do not overflow.
+# It is added to variances that may be zero, and is large enough that (x/TINY)² does not overflow.
 TINY = 1e-100
 
-# With 8 nodes a panel, each pattern integrates its shape to about 1e-11.
+# With 8 nodes a panel, these edges integrate a normal density and a logistic step to about 1e-11.
 _ORDER = 8
 _BUMP = np.array([-9, -6.5, -4.5, -3, -1.5, 0, 1.5, 3, 4.5, 6.5, 9])
 _STEP = np.array([-50.0, -34, -22, -13, -7, -3, 0, 3, 7, 13, 22, 34, 50])
@@ -28,17 +30,17 @@ def column(values: ArrayLike) -> Array:
 
 
 def bump(centre: ArrayLike, deviation: ArrayLike) -> Array:
-    """Edges for a normal density, or for a jump that one has smoothed."""
+    """Edges that resolve a normal density, or a jump that has been convolved with one."""
     return column(centre) + column(deviation) * _BUMP
 
 
 def step(centre: ArrayLike, width: ArrayLike) -> Array:
-    """Edges for a logistic function of (x − centre)/width."""
+    """Edges that resolve the logistic function of (x − centre)/width."""
     return column(centre) + column(width) * _STEP
 
 
 def join(*edges: Array) -> Array:
-    """The edges of several features, side by side."""
+    """Concatenate the edges of several features along the last axis, broadcasting the others."""
     shape = np.broadcast_shapes(*(part.shape[:-1] for part in edges))
     joined = np.empty((*shape, sum(part.shape[-1] for part in edges)))
     start = 0
@@ -49,13 +51,25 @@ def join(*edges: Array) -> Array:
 
 
 def within(support: Array, *edges: Array) -> Array:
-    """The edges of `support`, and those of other features as far as they lie inside it, in order."""
+    """Join the edges of `support` and of other features, clip them to the range of `support`, and sort."""
     low, high = support.min(-1, keepdims=True), support.max(-1, keepdims=True)
     return np.sort(np.minimum(np.maximum(join(support, *edges), low), high))
 
 
 def panels(edges: Array, order: int = _ORDER) -> tuple[Array, Array]:
-    """Nodes and weights for ∫dx from the first to the last of the sorted `edges`."""
+    """A rule for ∫dx from the first edge to the last.
+
+    Parameters
+    ----------
+    edges
+        Sorted along the last axis. A panel that is empty in every row is left out.
+    order
+        The number of nodes in a panel.
+
+    Returns
+    -------
+    The nodes and the weights, along the last axis.
+    """
     widths = edges[..., 1:] - edges[..., :-1]
     used = (widths > 0).reshape(-1, widths.shape[-1]).any(0)
     starts, widths = edges[..., :-1][..., used, None], widths[..., used, None]
@@ -65,29 +79,53 @@ def panels(edges: Array, order: int = _ORDER) -> tuple[Array, Array]:
 
 
 def normal_rule(variance: ArrayLike, *edges: Array) -> tuple[Array, Array]:
-    """Nodes and weights for the average over N(0, variance) of a function with the features `edges`."""
+    """A rule for the average of a function over N(0, variance).
+
+    Parameters
+    ----------
+    variance
+        A number or an array.
+    edges
+        The edges of each sharp feature of the function.
+
+    Returns
+    -------
+    The nodes and the weights, along a new last axis. The weights include the normal density.
+    """
     deviation = column(np.sqrt(np.add(variance, TINY)))
     nodes, weights = panels(within(_BUMP, *(part / deviation for part in edges)))
     return deviation * nodes, weights * np.exp(-0.5 * nodes * nodes) / np.sqrt(2 * np.pi)
 
 
 def graded(
-    low: ArrayLike, high: ArrayLike, fine: ArrayLike, coarse: ArrayLike, pitch: float
+    low: ArrayLike, high: ArrayLike, narrow: ArrayLike, wide: ArrayLike, step_size: float
 ) -> tuple[Array, Array]:
-    """A trapezoid rule for a smooth function that vanishes at both ends and has narrow features only at 0.
+    """A trapezoid rule for a smooth function that vanishes at both ends and is sharp only near zero.
 
-    Nodes are `pitch`·`fine` apart at zero, and grow geometrically to `pitch`·`coarse` apart. It needs a
-    quarter of the nodes that panels do, which matters in two dimensions.
+    It needs a quarter of the nodes that panels do, which matters in two dimensions.
+
+    Parameters
+    ----------
+    low, high
+        The ends of the integral.
+    narrow, wide
+        The scales on which the function varies near zero and far from it.
+    step_size
+        The distance between nodes, as a share of that scale. It grows geometrically in between.
+
+    Returns
+    -------
+    The nodes and the weights, along a new last axis.
     """
-    low, high, fine, coarse = np.broadcast_arrays(low, high, np.minimum(fine, coarse), coarse)
-    rule = _graded((low / coarse).ravel(), (high / coarse).ravel(), (fine / coarse).ravel(), pitch)
-    nodes, weights = rule.reshape(2, *low.shape, -1) * column(coarse)
+    low, high, narrow, wide = np.broadcast_arrays(low, high, np.minimum(narrow, wide), wide)
+    rule = _graded((low / wide).ravel(), (high / wide).ravel(), (narrow / wide).ravel(), step_size)
+    nodes, weights = rule.reshape(2, *low.shape, -1) * column(wide)
     return nodes, weights
 
 
 @inline
 def _stretch(t: float, ratio: float) -> tuple[float, float]:
-    """asinh(ratio·sinh t) and its slope. The ratio's reciprocal gives the inverse map."""
+    """The map asinh(ratio·sinh t) from even steps to graded ones, and its slope. 1/ratio inverts it."""
     inner = 200.0 if abs(t) > 200.0 else abs(t)
     rise = exp(inner)
     z = 0.5 * ratio * (rise - 1.0 / rise)
@@ -97,13 +135,13 @@ def _stretch(t: float, ratio: float) -> tuple[float, float]:
 
 
 @kernel
-def _graded(low: Array, high: Array, ratio: Array, pitch: float) -> Array:
-    start, length, longest = np.empty(low.size), np.empty(low.size), pitch
+def _graded(low: Array, high: Array, ratio: Array, step_size: float) -> Array:
+    start, length, longest = np.empty(low.size), np.empty(low.size), step_size
     for i in range(low.size):
         start[i] = _stretch(low[i], 1.0 / ratio[i])[0]
         length[i] = _stretch(high[i], 1.0 / ratio[i])[0] - start[i]
         longest = length[i] if length[i] > longest else longest
-    count = 4 * math.ceil(longest / pitch / 4)
+    count = 4 * math.ceil(longest / step_size / 4)
     rule = np.empty((2, low.size, count))
     for i in range(low.size):
         first, spacing, own = start[i], length[i] / count, ratio[i]
@@ -116,5 +154,6 @@ def _graded(low: Array, high: Array, ratio: Array, pitch: float) -> Array:
 
 @cache
 def legendre(order: int) -> tuple[Array, Array]:
+    """The nodes and weights of the Gauss-Legendre rule on [0, 1]."""
     nodes, weights = np.polynomial.legendre.leggauss(order)
     return (nodes + 1) / 2, weights / 2

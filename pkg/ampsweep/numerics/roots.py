@@ -10,7 +10,21 @@ Function = Callable[[float], float]
 
 
 def root(f: Function, low: float, high: float, tolerance: float = 1e-11, relative: float = 1e-15) -> float:
-    """The zero of a monotone `f`, or the nearer end where rounding has pushed it out of the interval."""
+    """Find the zero of a monotone function in an interval.
+
+    Parameters
+    ----------
+    f
+        The function.
+    low, high
+        The ends of the interval.
+    tolerance, relative
+        The absolute and the relative error that are allowed in the zero.
+
+    Returns
+    -------
+    The zero. If rounding has pushed it out of the interval, the end at which |f| is smaller.
+    """
     f = cache(f)
     if f(low) * f(high) > 0:
         return min(low, high, key=lambda x: abs(f(x)))
@@ -20,7 +34,23 @@ def root(f: Function, low: float, high: float, tolerance: float = 1e-11, relativ
 def rising_root(
     f: Function, start: float, step: float, reach: float = 600, tolerance: float = 1e-11
 ) -> float:
-    """The zero of a rising `f`, bracketed by doubling steps. NaN if none is within `reach` of `start`."""
+    """Find the zero of a rising function, when no interval is known to hold it.
+
+    Parameters
+    ----------
+    f
+        The function.
+    start, step
+        Where the search starts, and its first step. Each further step is twice as long.
+    reach
+        The greatest distance from `start` that is tried.
+    tolerance
+        The absolute error that is allowed in the zero.
+
+    Returns
+    -------
+    The zero, or NaN if there is none within `reach`.
+    """
     f = cache(f)
     side = -1 if f(start) > 0 else 1
     near = 0.0
@@ -33,7 +63,19 @@ def rising_root(
 
 
 def peak(f: Function, low: float, high: float) -> tuple[float, float]:
-    """The place and the value of the one maximum. The value has twice the digits of the place."""
+    """Find the maximum of a function that has only one in an interval.
+
+    Parameters
+    ----------
+    f
+        The function.
+    low, high
+        The ends of the interval.
+
+    Returns
+    -------
+    Its position, to 1e-5 of the interval, and its value, which has about twice as many digits.
+    """
     found = minimize_scalar(
         lambda x: -f(x), bounds=(low, high), method="bounded", options={"xatol": 1e-5 * (high - low)}
     )

@@ -7,19 +7,30 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ampsweep.core.errors import StudyError
-from ampsweep.numerics.adaptive import POINTS, SERIES
+from ampsweep.numerics.adaptive import CHEBYSHEV_NODES, TO_CHEBYSHEV
 from ampsweep.numerics.jit import Array
 
-# A feature is seen if it is wider than about 1% of its distance from zero.
+# The points at which a function is scanned, from −1e6 to 1e6. They find any feature that is wider than
+# about 1% of its distance from zero.
 PROBES = 1e-6 * np.sinh(np.linspace(-28.3, 28.3, 5660))
 _MOST_PANELS = 400
 
 
 def checked(component: object, method: str, *, allow_nan: bool = False, **arguments: Any) -> Array:
-    """Call a method of a user's component, which must return one number for each element of its arrays.
+    """Call a method of a user's component, and raise `StudyError` if its result is malformed.
 
-    Raises:
-        StudyError: If the shape is wrong, or a value is NaN and that is not allowed. It names the method.
+    Parameters
+    ----------
+    component, method
+        The object and the name of its method. An error names both.
+    allow_nan
+        Whether the result may hold NaN.
+    arguments
+        They are passed by position. Their names are used in errors.
+
+    Returns
+    -------
+    One number for each element of the array arguments, after broadcasting.
     """
     with np.errstate(all="ignore"):
         values = np.asarray(getattr(component, method)(*arguments.values()), dtype=float)
@@ -41,27 +52,40 @@ def checked(component: object, method: str, *, allow_nan: bool = False, **argume
 def smooth_panels(
     function: Callable[[Array], Array], low: float, high: float, what: str
 ) -> tuple[Array, Array]:
-    """Few panel edges between which `function` is a polynomial, and those of them at a kink or a jump.
+    """Cut an interval into few panels, on each of which a function is close to a polynomial.
 
-    `function` may return rows. Each panel is as wide as it can be, so one ends wherever smoothness does.
+    Each panel is made as wide as it can be, so one ends at every kink or jump.
+
+    Parameters
+    ----------
+    function
+        It takes a vector, and returns a vector of values or rows of them.
+    low, high
+        The ends of the interval.
+    what
+        How the function is named in the error that is raised if it is too rough.
+
+    Returns
+    -------
+    The edges of the panels, and those of them that lie at a kink or a jump.
     """
     probes = PROBES[(low < PROBES) & (high > PROBES)]
-    seen = np.atleast_2d(function(probes))
-    tolerance = 1e-8 * abs(seen).max()
+    scanned = np.atleast_2d(function(probes))
+    tolerance = 1e-8 * abs(scanned).max()
 
     def smooth(start: float, stop: float) -> bool:
         centre, half = (start + stop) / 2, (stop - start) / 2
         # The last node is `stop` itself, so that a panel cannot overshoot a jump.
-        series = np.atleast_2d(function(np.append(centre + half * POINTS[:-1], stop))) @ SERIES
+        series = np.atleast_2d(function(np.append(centre + half * CHEBYSHEV_NODES[:-1], stop))) @ TO_CHEBYSHEV
         if not abs(series[:, -2:]).max() <= tolerance:
             return False
         inside = slice(*np.searchsorted(probes, [start + 1e-9 * half, stop - 1e-9 * half]))
         fitted = chebyshev.chebval((probes[inside] - centre) / half, series.T)
-        return bool(abs(fitted - seen[:, inside]).max(initial=0) <= 10 * tolerance)
+        return bool(abs(fitted - scanned[:, inside]).max(initial=0) <= 10 * tolerance)
 
     edges = [low]
     while not smooth(edges[-1], high):
-        # The least step crosses what is left of a jump.
+        # Bisect for the next edge. The smallest step is long enough to cross a jump at the last edge.
         good, bad = edges[-1] + 1e-13 * (abs(edges[-1]) + 1e-3), high
         while bad - good > 3e-16 * (abs(good) + 1e-3):
             middle = (good + bad) / 2

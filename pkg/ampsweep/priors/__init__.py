@@ -1,1 +1,1 @@
-"""Distributions of the signal, one a file."""
+"""Laws of the signal's entries, one in each file."""

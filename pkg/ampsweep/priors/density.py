@@ -17,18 +17,20 @@ from ampsweep.numerics.quadrature import bump, column, join, panels, within
 from ampsweep.numerics.survey import PROBES, checked, smooth_panels
 from ampsweep.priors.base import Prior
 
-# In units of √Σ: around R; and around an atom, out to where it stops being the likelier explanation.
-_NEAR = np.array([-14, -8, -4.5, -2, 0, 2, 4.5, 8, 14])
-_ATOM = np.array([-9, *np.arange(-7.5, -2, 0.75), -1.25, 0, 1.25, *np.arange(2.25, 8, 0.75), 9])
+# Panel edges in units of √Σ. Those around an atom are closest where it stops being the likelier cause of R.
+_EDGES_AROUND_R = np.array([-14, -8, -4.5, -2, 0, 2, 4.5, 8, 14])
+_EDGES_AROUND_ATOM = np.array([-9, *np.arange(-7.5, -2, 0.75), -1.25, 0, 1.25, *np.arange(2.25, 8, 0.75), 9])
 
 
 class _Survey(NamedTuple):
+    """What scanning the density has found. It is smooth between the edges, and not at the kinks."""
+
     edges: Array
     kinks: Array
     mean: float
     second_moment: float
     symmetric: bool
-    # The continuous part's distribution function, as a table.
+    # The distribution function of the continuous part is `levels` at `values`. Sampling inverts it.
     levels: Array
     values: Array
 
@@ -39,7 +41,17 @@ class DensityPrior(Prior):
 
     @abstractmethod
     def log_density(self, x: Array) -> Array:
-        """The law of x given that it is not an atom, so it integrates to one. It is −inf where x never is."""
+        """The density of x given that it is not an atom, so it integrates to one.
+
+        Parameters
+        ----------
+        x
+            An array of any shape.
+
+        Returns
+        -------
+        The logarithm of the density at each x. It is −inf outside the support.
+        """
 
     @property
     def mean(self) -> float:
@@ -77,7 +89,7 @@ class DensityPrior(Prior):
         return float(store(out, slice(None), *in_blocks(self._integrate, 128, R, sigma)).sum())
 
     def _integrate(self, R: Array, sigma: Array) -> tuple[Array, Array, Array]:
-        # Nodes are offsets from whichever of R and the prior pins x down more, to keep their digits.
+        # If Σ is small, nodes are offsets from R and not from zero, so that they keep their digits.
         origin = np.where(sigma < self.variance, R, 0.0)
         centre = R - origin
 
@@ -85,7 +97,9 @@ class DensityPrior(Prior):
             log_density = checked(self, "log_density", allow_nan=True, x=origin[owner] + offset)
             return [log_density - (offset - centre[owner]) ** 2 / (2 * sigma[owner])]
 
-        edges = join(_survey(self).edges - column(origin), column(centre) + column(np.sqrt(sigma)) * _NEAR)
+        edges = join(
+            _survey(self).edges - column(origin), column(centre) + column(np.sqrt(sigma)) * _EDGES_AROUND_R
+        )
         found = integrate(integrand, edges, 1e-7)
         with np.errstate(divide="ignore", invalid="ignore"):
             offset, variance = found.moments(found.weight)
@@ -107,7 +121,7 @@ class DensityPrior(Prior):
     def _edges(self, sigma: Array) -> Array:
         survey, deviation = _survey(self), np.sqrt(sigma)
         ends = survey.edges[[0, -1]] + 9 * column(deviation) * (-1, 1)
-        support = join(ends, *(atom + column(deviation) * _ATOM for atom in self.atoms))
+        support = join(ends, *(atom + column(deviation) * _EDGES_AROUND_ATOM for atom in self.atoms))
         kinks = [
             bump(kink, deviation)
             for kink in survey.kinks
@@ -118,7 +132,7 @@ class DensityPrior(Prior):
 
 @lru_cache(maxsize=256)
 def _survey(prior: DensityPrior) -> _Survey:
-    """Find the density's support, kinks and moments, and refuse one that is not a law."""
+    """Find the density's support, kinks and moments, and refuse one that is not a probability law."""
     owner, atoms = type(prior).__name__, prior.atoms
     if not isinstance(atoms, dict) or not np.isfinite([*atoms.items()]).all():
         raise StudyError(
@@ -134,18 +148,18 @@ def _survey(prior: DensityPrior) -> _Survey:
         with np.errstate(all="ignore"):
             return np.exp(checked(prior, "log_density", x=x))
 
-    seen = density(PROBES)
-    if not np.isfinite(seen).all():
-        raise StudyError(f"{what} is infinite at x = {PROBES[seen.argmax()]:.6g}")
-    if not seen.any():
+    scanned = density(PROBES)
+    if not np.isfinite(scanned).all():
+        raise StudyError(f"{what} is infinite at x = {PROBES[scanned.argmax()]:.6g}")
+    if not scanned.any():
         raise StudyError(f"{what} is zero wherever it was tried, from −1e6 to 1e6")
-    power = seen * PROBES**2 * np.gradient(PROBES)
+    power = scanned * PROBES**2 * np.gradient(PROBES)
     if power[abs(PROBES) > 1e5].sum() > 1e-4 * power.sum():
         raise StudyError(f"{what} has tails too heavy for a second moment")
-    first, last = np.flatnonzero((power > 1e-15 * power.max()) | (seen > 1e-15 * seen.max()))[[0, -1]]
+    first, last = np.flatnonzero((power > 1e-15 * power.max()) | (scanned > 1e-15 * scanned.max()))[[0, -1]]
     low, high = PROBES[max(first - 1, 0)], PROBES[min(last + 1, PROBES.size - 1)]
-    # The second row keeps heavy tails resolved where they still add to the second moment.
-    scale = seen.max() / (seen * abs(PROBES) ** 3).max()
+    # The panels must also resolve x³ times the density, since heavy tails add to the second moment.
+    scale = scanned.max() / (scanned * abs(PROBES) ** 3).max()
     edges, kinks = smooth_panels(lambda x: density(x) * [np.ones_like(x), scale * x**3], low, high, what)
     values = np.append(column(edges[:-1]) + column(np.diff(edges)) * np.arange(4096) / 4096, high)
     x, dx = panels(values, 2)
@@ -153,7 +167,7 @@ def _survey(prior: DensityPrior) -> _Survey:
     if abs(mass.sum() - 1) > 1e-6:
         raise StudyError(f"{what} integrates to {mass.sum():.7g}, not to one (the atoms are counted apart)")
     mean, second = (weight * mass @ x**k + sum(p * a**k for a, p in prior.atoms.items()) for k in (1, 2))
-    symmetric = np.allclose(seen, seen[::-1], rtol=1e-9, atol=0) and all(
+    symmetric = np.allclose(scanned, scanned[::-1], rtol=1e-9, atol=0) and all(
         prior.atoms.get(-atom) == p for atom, p in prior.atoms.items()
     )
     levels = np.append(0, np.cumsum(mass)[1::2]) / mass.sum()

@@ -10,7 +10,7 @@ from ampsweep.priors.mixture import MixturePrior, Part
 class GaussBernoulli(MixturePrior, name="gauss_bernoulli"):
     """N(0, 1) with probability `rho`, else zero."""
 
-    rho: float = key("the share of non-zeros", gt=0, le=1)
+    rho: float = key("the share of non-zeros", ge=1e-10, le=1, typical=0.5)
 
     def parts(self) -> list[Part]:
         return [(1 - self.rho, 0, 0), (self.rho, 0, 1)]

@@ -23,12 +23,15 @@ Part = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class MixturePrior(Prior):
+    """Define `parts`."""
+
     @abstractmethod
     def parts(self) -> list[Part]:
         """The weight, mean and variance of each normal law. The weights add up to one."""
 
     @cached_property
     def _parts(self) -> Array:
+        """The `parts` of positive weight, checked, as the rows of an array."""
         given = self.parts()
         with suppress(TypeError, ValueError):
             parts = np.array(given, dtype=float)
@@ -42,8 +45,8 @@ class MixturePrior(Prior):
         )
 
     @cached_property
-    def _unrolled(self) -> tuple[Part, ...] | Array:
-        """A tuple is unrolled, which is several times quicker to run but slow to compile if it is long."""
+    def _kernel_parts(self) -> tuple[Part, ...] | Array:
+        """A few parts as a tuple, which Numba unrolls into faster code. Many would be slow to compile."""
         return tuple(map(tuple, self._parts.tolist())) if len(self._parts) <= 8 else self._parts
 
     @cached_property
@@ -58,7 +61,7 @@ class MixturePrior(Prior):
     def symmetric(self) -> bool:
         return sorted(self._parts.tolist()) == sorted((self._parts * (1, -1, 1)).tolist())
 
-    @property
+    @cached_property
     def atoms(self) -> dict[float, float]:
         weights, values, _ = self._parts[self._parts[:, 2] == 0].T
         return {value: float(weights[values == value].sum()) for value in values.tolist()}
@@ -69,18 +72,19 @@ class MixturePrior(Prior):
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
         x, deviations = np.empty(size), np.empty(size)
-        spread = _choose(rng.random(size), self._parts, x, deviations)
-        _spread(rng.standard_normal(spread), deviations, x)
+        count = _choose_parts(rng.random(size), self._parts, x, deviations)
+        _add_normals(rng.standard_normal(count), deviations, x)
         return x
 
     def _posterior(self, R: Array, sigma: Array | float, out: Array) -> float:
-        return _posterior(R, sigma, self._unrolled, out)
+        return _posterior(R, sigma, self._kernel_parts, out)
 
     def _edges(self, sigma: Array) -> Array:
         weights, means, variances = self._parts.T
         spreads = variances + column(sigma)
         support = bump(means, np.sqrt(spreads)).reshape(*np.shape(sigma), -1)
         levels = np.log(weights) - 0.5 * np.log(spreads)
+        # The posterior changes quickly where two parts are equally likely, so those points get edges too.
         crossings = []
         for j, k in itertools.combinations(range(len(means)), 2):
             # The log-odds of the two parts are a·r² + b·r + c, in r = R − (the mean of part j).
@@ -97,8 +101,8 @@ class MixturePrior(Prior):
 
 
 @kernel
-def _choose(uniform: Array, parts: Array, means: Array, deviations: Array) -> int:
-    """Pick a part for each entry. Returns how many of them are no atoms."""
+def _choose_parts(uniform: Array, parts: Array, means: Array, deviations: Array) -> int:
+    """Write the mean and deviation of a random part for each entry. Return how many are not atoms."""
     levels, roots, count = np.cumsum(parts[:-1, 0]), np.sqrt(parts[:, 2]), 0
     for i in range(len(uniform)):
         part = 0
@@ -110,16 +114,18 @@ def _choose(uniform: Array, parts: Array, means: Array, deviations: Array) -> in
 
 
 @kernel
-def _spread(normals: Array, deviations: Array, x: Array) -> None:
+def _add_normals(normals: Array, deviations: Array, x: Array) -> None:
+    """Add noise to the entries that are not atoms, using one of `normals` for each."""
     used = 0
     for i in range(len(x)):
-        if used < len(normals):  # No branch on the entry's own part, which could not be predicted.
+        if used < len(normals):  # A test of `deviations[i]` would be mispredicted, and so slower.
             x[i] += deviations[i] * normals[used]
             used += deviations[i] > 0
 
 
 @inline
-def _part(R: float, sigma: float, part: Part) -> tuple[Weight, float, float]:
+def _part_posterior(R: float, sigma: float, part: Part) -> tuple[Weight, float, float]:
+    """The joint density of R and this part, and the posterior mean and variance given the part."""
     weight, mean, variance = part
     shrink = variance / (variance + sigma)
     return (
@@ -129,24 +135,24 @@ def _part(R: float, sigma: float, part: Part) -> tuple[Weight, float, float]:
     )
 
 
-def _mixed(R: float, sigma: float, parts: tuple[Part, ...] | Array) -> Any:
-    """The posterior's weight, mean and variance. It exists only inside kernels."""
+def _mixture_posterior(R: float, sigma: float, parts: tuple[Part, ...] | Array) -> Any:
+    """The density of R, and the posterior mean and variance. Only kernels can call it: see `_unroll`."""
 
 
-@overload(_mixed, strict=False, jit_options=INLINE)
+@overload(_mixture_posterior, strict=False, jit_options=INLINE)
 def _unroll(R: Any, sigma: Any, parts: Any) -> Any:
     # Recursion on the tuple's type leaves no inner loop, which would keep the outer one from vectorising.
     def last(R: float, sigma: float, parts: tuple[Part, ...]) -> Any:
-        return _part(R, sigma, parts[0])
+        return _part_posterior(R, sigma, parts[0])
 
     def several(R: float, sigma: float, parts: tuple[Part, ...]) -> Any:
-        first, rest = _part(R, sigma, parts[0]), _mixed(R, sigma, parts[1:])
+        first, rest = _part_posterior(R, sigma, parts[0]), _mixture_posterior(R, sigma, parts[1:])
         return mix(first[0], first[1], first[2], rest[0], rest[1], rest[2])
 
     def many(R: float, sigma: float, parts: Array) -> Any:
-        total = _part(R, sigma, (parts[0, 0], parts[0, 1], parts[0, 2]))
+        total = _part_posterior(R, sigma, (parts[0, 0], parts[0, 1], parts[0, 2]))
         for k in range(1, len(parts)):
-            part = _part(R, sigma, (parts[k, 0], parts[k, 1], parts[k, 2]))
+            part = _part_posterior(R, sigma, (parts[k, 0], parts[k, 1], parts[k, 2]))
             total = mix(total[0], total[1], total[2], part[0], part[1], part[2])
         return total
 
@@ -157,6 +163,6 @@ def _unroll(R: Any, sigma: Any, parts: Any) -> Any:
 def _posterior(R: Array, sigma: Array | float, parts: tuple[Part, ...] | Array, out: Array) -> float:
     total = 0.0
     for i in range(R.size):
-        z, mean, variance = _mixed(R[i], at(sigma, i), parts)
+        z, mean, variance = _mixture_posterior(R[i], at(sigma, i), parts)
         total += store(out, i, log_of(z), mean, variance)
     return total

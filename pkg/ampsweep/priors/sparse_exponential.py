@@ -11,14 +11,17 @@ from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.quadrature import bump, join, step, within
 from ampsweep.priors.base import Prior
 
-_DECAY = np.array([1.0, 3, 6, 10, 16, 24, 34, 45])
+# Panel edges for the exponential tail.
+_TAIL_EDGES = np.array([1.0, 3, 6, 10, 16, 24, 34, 45])
 
 
 @dataclass(frozen=True)
 class SparseExponential(Prior, name="sparse_exponential"):
     """Exponential of mean 1 with probability `rho`, else zero."""
 
-    rho: float = key("the share of non-zeros", gt=0, le=1)
+    rho: float = key("the share of non-zeros", ge=1e-10, le=1, typical=0.5)
+
+    symmetric = False
 
     @property
     def mean(self) -> float:
@@ -27,10 +30,6 @@ class SparseExponential(Prior, name="sparse_exponential"):
     @property
     def second_moment(self) -> float:
         return 2 * self.rho
-
-    @property
-    def symmetric(self) -> bool:
-        return False
 
     @property
     def atoms(self) -> dict[float, float]:
@@ -51,7 +50,7 @@ class SparseExponential(Prior, name="sparse_exponential"):
         # Where R/√Σ = √Σ + u, a zero and a non-zero are about equally likely.
         odds = (1 - self.rho) / self.rho / np.sqrt(2 * np.pi * sigma)
         u = np.sqrt(2 * np.log(np.maximum(odds, np.e)))
-        support = join(bump(0, deviation), bump(1, np.sqrt(1 + sigma)), _DECAY)
+        support = join(bump(0, deviation), bump(1, np.sqrt(1 + sigma)), _TAIL_EDGES)
         return within(support, step(sigma + u * deviation, deviation / u))
 
 
