@@ -24,7 +24,7 @@ class Dense(Operator, takes="rows"):
     def __init__(self, matrix: Array) -> None:
         if matrix.dtype.kind not in "fc":
             matrix = matrix.astype(float)
-        self.matrix, self.dtype = matrix, matrix.dtype
+        self.matrix, self.dtype, self._complex = matrix, matrix.dtype, matrix.dtype.kind == "c"
         self.shape = matrix.shape[0], matrix.shape[1]
         # Whether the kernel can take it: it must be a real array in one piece of memory.
         self._plain = type(matrix) is np.ndarray and matrix.flags.forc and matrix.dtype.char in "fd"
@@ -40,11 +40,13 @@ class Dense(Operator, takes="rows"):
 
     def adjoint(self, y: Array) -> Array:
         y = np.asarray(y, self.dtype)
+        if self._complex:
+            return (y.conj() @ self.matrix).conj()
         if y.ndim == 2 and len(y) <= self._few:
             out = np.zeros((len(y), self.shape[1]), self.dtype)
             add_combinations(np.ascontiguousarray(y, float), self.matrix, out)
             return out
-        return (y.conj() @ self.matrix).conj() if self.dtype.kind == "c" else y @ self.matrix
+        return y @ self.matrix
 
     def advance(self, transposed: int, increment: Increment) -> None:
         if self._plain:

@@ -7,16 +7,15 @@ from numpy.typing import DTypeLike
 from scipy import linalg
 
 from ampsweep.core.protocol import Cost
-from ampsweep.numerics.jit import Array
+from ampsweep.numerics.jit import Array, kernel
 from ampsweep.operators.base import Operator
 from ampsweep.operators.dense import Dense, dense_cost
-from ampsweep.spectra.base import Empirical, Ratio
-from ampsweep.spectra.diagonal import Diagonal
+from ampsweep.spectra.base import Ratio
 from ampsweep.spectra.tridiagonal import Tridiagonal
 
 
 class Ridge(NamedTuple):
-    """With λ the eigenvalues of C Cᵀ."""
+    """The result of a ridge regression on C. λ runs over the eigenvalues of C Cᵀ."""
 
     # (C Cᵀ + ridge)⁻¹ times the residual.
     solution: Array
@@ -32,11 +31,8 @@ class Core(Operator, takes="any"):
     def __init__(self, main: Array, below: Array | None = None) -> None:
         self.shape, self.dtype = (len(main), len(main)), np.dtype(float)
         self.main, self.below = main, below
-        self._gram: Empirical = (
-            Diagonal(main**2)
-            if below is None
-            else Tridiagonal(main**2 + np.r_[0, below**2], main[:-1] * below)
-        )
+        if below is not None:
+            self._gram = Tridiagonal(main**2 + np.r_[0, below**2], main[:-1] * below)
 
     def forward(self, x: Array) -> Array:
         y = self.main * x
@@ -51,6 +47,10 @@ class Core(Operator, takes="any"):
         return x
 
     def solve(self, ridge: float, residual: Array) -> Ridge:
+        """The ridge regression of one vector on C."""
+        if self.below is None:
+            solution = np.empty_like(residual)
+            return Ridge(solution, *_solve_diagonal(self.main, ridge, residual, solution))
         rank, resolvent = len(self.main), Ratio(1.0, 0.0, ridge, 1.0)
         # Each sum follows from the other. The one that would cancel is the one that is computed.
         if ridge < 1e-3 * self._gram.bounds[1]:
@@ -62,10 +62,22 @@ class Core(Operator, takes="any"):
         return Ridge(self._gram.apply(resolvent, residual), freedom, inverse)
 
 
-class Factored(Operator, takes="rows"):
-    """`left` is Uᵀ and `right` is Vᵀ. Both have orthonormal rows, as many as F has non-zero singular values.
+@kernel
+def _solve_diagonal(main: Array, ridge: float, residual: Array, solution: Array) -> tuple[float, float]:
+    freedom = inverse = 0.0
+    for i in range(len(main)):
+        term = 1 / (main[i] ** 2 + ridge)
+        solution[i] = term * residual[i]
+        freedom, inverse = freedom + term * main[i] ** 2, inverse + term
+    return freedom, inverse
 
-    `whole` is F itself, where it is at hand: its products are quicker, and keep a tie exact.
+
+class Factored(Operator, takes="rows"):
+    """F = U C Vᴴ, the form in which VAMP needs a matrix.
+
+    `left` is Uᴴ and `right` is Vᴴ. Both have orthonormal rows, as many as F has non-zero singular values.
+    `whole` is F itself, where it is at hand. Its products are quicker, and an entry of F x that should be
+    exactly zero stays so.
     """
 
     def __init__(self, left: Operator, core: Core, right: Operator, whole: Operator | None = None) -> None:
@@ -94,22 +106,23 @@ class Leading(Operator, takes="any"):
     """The first `count` rows of the n × n matrix `rotation`, or of the identity."""
 
     def __init__(self, count: int, n: int, rotation: Operator | None = None) -> None:
-        self.shape, self.rotation = (count, n), rotation
+        self.shape, self.rotation, self._square = (count, n), rotation, count == n
         self.dtype = rotation.dtype if rotation else np.dtype(float)
 
     def forward(self, x: Array) -> Array:
-        return (self.rotation.forward(x) if self.rotation else x.astype(np.promote_types(x.dtype, float)))[
-            ..., : self.shape[0]
-        ]
+        whole = self.rotation.forward(x) if self.rotation else x.astype(np.promote_types(x.dtype, float))
+        return whole if self._square else whole[..., : self.shape[0]]
 
     def adjoint(self, y: Array) -> Array:
+        if self._square:
+            return self.rotation.adjoint(y) if self.rotation else self.forward(y)
         padded = np.zeros((*y.shape[:-1], self.shape[1]), y.dtype if y.dtype.kind == "c" else self.dtype)
         padded[..., : self.shape[0]] = y
         return self.rotation.adjoint(padded) if self.rotation else padded
 
 
 def factor(matrix: Array, dtype: DTypeLike = float) -> Factored:
-    """By the singular value decomposition, without the values that are zero to rounding. `dtype` is V's."""
+    """The singular value decomposition, without the values that are zero to rounding. V is of `dtype`."""
     try:
         u, values, vt = linalg.svd(matrix, full_matrices=False)
     except linalg.LinAlgError:  # The quick driver fails on rare matrices that the older one handles.

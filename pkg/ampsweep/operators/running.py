@@ -32,7 +32,7 @@ class RunningProduct:
     def __init__(self, matrix: Operator, adjoint: bool = False) -> None:
         self._rows, self._columns = matrix.shape[::-1] if adjoint else matrix.shape
         self._matrix, self._advance, self._transposed = matrix, matrix.advance, int(adjoint)
-        self._least = np.promote_types(matrix.dtype, _REAL)
+        self._least = _COMPLEX if np.dtype(matrix.dtype).kind == "c" else _REAL
         self._restart((self._columns,), self._least)
 
     def __call__(
@@ -45,14 +45,16 @@ class RunningProduct:
         """
         if add is None:
             add = self._zeros
-        if (x.shape, add.shape) == self._quick and x.dtype == add.dtype == _REAL:
+        fits = add.shape == self._shape and x.dtype == add.dtype == _REAL
+        if fits and x.shape == self._vector:
             out = np.empty(self._rows)
             self._advance(self._transposed, (x, self._last, self._sums, scale, weight, add, out))
             return out
-        if (x.shape, add.shape) == self._quick_rows and x.dtype == add.dtype == _REAL:
+        if fits and x.shape == self._single_rows:
             out = np.empty(add.shape)
-            for k, (last, sums) in enumerate(self._row_states):
-                self._advance(self._transposed, (x[k], last, sums, scale, weight, add[k], out[k]))
+            for k in range(len(x)):
+                row = x[k], self._last[k], self._sums[k], scale, weight, add[k], out[k]
+                self._advance(self._transposed, row)
             return out
         return self._of_any_vectors(x, scale, weight, None if add is self._zeros else add)
 
@@ -63,7 +65,7 @@ class RunningProduct:
             raise ValueError(f"{terms} do not fit a product of {self._columns} entries to {self._rows}")
         is_complex = x.dtype.kind == "c" or (add is not None and add.dtype.kind == "c")
         dtype = _COMPLEX if is_complex else self._least
-        if (shape, dtype) != (self._zeros.shape, self._dtype):
+        if (shape, dtype) != (self._shape, self._dtype):
             self._restart(x.shape, dtype)
         x = np.ascontiguousarray(x, dtype)
         add = np.ascontiguousarray(self._zeros if add is None else add, dtype)
@@ -78,16 +80,14 @@ class RunningProduct:
 
     def _restart(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         """Forget the earlier iterates, and expect arrays of this shape and type."""
+        real, self._shape, self._dtype = dtype is _REAL, (*shape[:-1], self._rows), dtype
         self._last: Array = np.zeros(shape, dtype)
-        self._sums = no_sums(shape[:-1], self._rows * (2 if dtype == _COMPLEX else 1))
-        self._zeros, self._dtype = np.zeros((*shape[:-1], self._rows)), dtype
-        # The shapes of x and `add` for which one kernel does it all: those of one real vector.
-        self._quick = (shape, (self._rows,)) if len(shape) == 1 and dtype == _REAL else None
-        # And those of real rows, where calling that kernel for each row is the quickest way.
-        self._quick_rows = None
-        if len(shape) == 2 and dtype == _REAL and self._matrix.prefers_single_vectors(shape[0]):
-            self._quick_rows = shape, self._zeros.shape
-            self._row_states = list(zip(self._last, self._sums, strict=True))
+        self._sums = no_sums(shape[:-1], self._rows if real else 2 * self._rows)
+        self._zeros = np.zeros(self._shape)
+        # The shapes of x that go straight to `Operator.advance`: one real vector, or real rows one by one.
+        self._vector = shape if real and len(shape) == 1 else None
+        singly = real and len(shape) == 2 and self._matrix.prefers_single_vectors(shape[0])
+        self._single_rows = shape if singly else None
 
 
 @kernel

@@ -51,12 +51,8 @@ def pair_likelihood(
     mixed = hh = hk = kk = 0.0
     for start in range(0, len(y), _TILE):
         labels, chances = y[start : start + _TILE], chance[start:]
-        first, second, g_first, g_second = (
-            omega[0, start:],
-            omega[1, start:],
-            score[0, start:],
-            score[1, start:],
-        )
+        first, second = omega[0, start:], omega[1, start:]
+        g_first, g_second = score[0, start:], score[1, start:]
         for i in range(len(labels)):
             h, k = scale_h * first[i], scale_k * second[i]
             squares[i], products[i] = h * h + k * k, h * k
