@@ -14,6 +14,8 @@ SEEDS = [seed for seed in range(30) if not has_slow_theory(generate(seed))]
 DEAD_ENDS = [
     {"rho": 0.1, "alpha": 0.5, "noise": [0.001, 0.01], "N": 200},
     {"rho": 0.1, "alpha": 0.5, "noise": 0.01, "ensemble": "conditioned", "kappa": [2, 10], "N": 32},
+    {"model": "ising", "beta": 0.5, "control": "h", "h": [-1, 2], "N": 32},
+    {"rho": 0.1, "alpha": 0.9, "control": "max_iterations", "max_iterations": [1, 60], "N": 200},
 ]
 
 

@@ -129,3 +129,10 @@ def test_a_search_along_another_control_that_has_tried_one_value_gets_its_phase_
     results = results_of(control="floor", floor="auto", alpha=0.6, rho=[0.2, 0.4], N=100, max_runs=2)
     assert results.runs.sizes["floor"] == 1
     assert_tidy(sheets(results)["phase_diagram"])
+
+
+def test_a_long_axis_label_stays_under_its_panel():
+    def draw(ax):
+        ax.set(xlabel="student_bits (a description that is wider than a panel)", ylabel="y")
+
+    assert_tidy(Sheet("long", "", [Panel("", draw)] * 3))

@@ -94,7 +94,9 @@ def sharp_step(curve: Curve, runs: pd.DataFrame) -> list[float]:
     if not 0 < len(moves) <= 2 or {share.iloc[0], share.iloc[-1]} != {0, 1}:
         return []
     step = share.index[moves[0] : moves[-1] + 2].tolist()
-    adjacent = all(realised((low + high) / 2) in (low, high) for low, high in pairwise(step))
+    whole = curve.study.keys[curve.study.control].type is int
+    middles = [(low + high) // 2 if whole else (low + high) / 2 for low, high in pairwise(step)]
+    adjacent = all(realised(middle) in step for middle in middles)
     return [step[0], step[-1]] if adjacent and len(step) <= 3 else []
 
 

@@ -100,6 +100,8 @@ def compose(sheet: Sheet) -> Figure:
     for ax, panel in zip(axes, sheet.panels, strict=True):
         panel.draw(ax=ax)
         ax.set_title(literal(textwrap.fill(panel.title.replace(" = ", "\xa0=\xa0"), int(13 * width))))
+        # Constrained layout makes room for the height of a label, but not for its width.
+        ax.set_xlabel(textwrap.fill(ax.get_xlabel(), int(14 * width)))
     if sheet.share_y and all(ax.get_yscale() == "log" for ax in axes):
         for ax in axes[1:]:
             ax.sharey(axes[0])
