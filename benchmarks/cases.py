@@ -86,6 +86,11 @@ RECIPES: dict[str, dict[str, Any]] = {
         "layer1_ratio": Between(3.0, 5.0),
     },
 }
+RECIPES["multilayer_vamp"] = RECIPES["multilayer"] | {
+    "algorithm": "vamp",
+    "ensemble": "haar",
+    "layer1_ensemble": "haar",
+}
 
 
 def _unlisted() -> Iterator[tuple[str, dict[str, Any]]]:

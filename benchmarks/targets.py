@@ -9,7 +9,7 @@ import numpy as np
 import ampsweep
 from ampsweep.core.threads import one_thread
 from benchmarks.cases import RECIPES
-from benchmarks.dense import gamp
+from benchmarks.dense import gamp, multilayer_vamp
 from benchmarks.dense.lazy import PlainLazy
 from benchmarks.dense.script import Keys, shape
 from benchmarks.harness import peak_gigabytes, table
@@ -44,6 +44,9 @@ def targets(seed: int) -> None:
     long = base | {"alpha": 0.478, "N": 16_000, "max_iterations": 500, "early_stop": False}
     both = (_full_length(run, long) for run in (_simulated, _plain))
     faster("500 iterations, N = 16,000, against plain matrix-free", *both, 3)
+    layers = RECIPES["multilayer_vamp"] | {"layer1_ratio": 4, "alpha": 0.4, "N": 4000, "root_seed": seed}
+    both = through_python(layers, warm_up(layers), 1), by_script(multilayer_vamp.prepare, layers, 8)
+    faster("multi-layer VAMP, N = 4,000", both[0].seconds, both[1].seconds, 100)
     within("`ampsweep --help`", command_seconds("--help", repeats=3), 0.3)
     within("`ampsweep theory rho=0.3`", command_seconds("theory", "rho=0.3", repeats=3), 1.5)
     within("`ampsweep run`, one run", through_command(base | {"N": 500, "seeds": 1}).wall, 10)

@@ -36,7 +36,8 @@ class VectorStep(LinearStep):
 
     def __init__(self, matrix: Operator) -> None:
         super().__init__(matrix)
-        self.forward, self.adjoint = _with_any_variance(self.forward), _with_any_variance(self.adjoint)
+        self.forward = _with_any_variance(self.forward, fused=True)
+        self.adjoint = _with_any_variance(self.adjoint, fused=True)
 
 
 class BlockStep(LinearStep):
@@ -58,9 +59,15 @@ class BlockStep(LinearStep):
         return -self.alpha * self.profile.T @ slope / self.profile.shape[0]
 
 
-def _with_any_variance(product: Product) -> Product:
+def _with_any_variance(product: Product, fused: bool = False) -> Product:
+    """With `fused`, `product` applies factors that are floats by itself, in the same pass."""
+
     def combined(x: Array, scale: Variance, weight: Variance, add: Array | None) -> Array:
+        if isinstance(scale, float) and isinstance(weight, float) and fused:
+            return product(x, scale=scale, weight=weight, add=add)
         image = times(scale, product(x))
-        return image if add is None else image + times(weight, add)
+        if add is not None:
+            image += times(weight, add)
+        return image
 
     return combined

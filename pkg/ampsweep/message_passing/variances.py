@@ -18,7 +18,7 @@ Variance = Any
 
 
 def is_covariance(variance: Variance) -> bool:
-    return np.ndim(variance) == 2 and variance.shape[0] == variance.shape[1]
+    return getattr(variance, "ndim", 0) == 2 and variance.shape[0] == variance.shape[1]
 
 
 def times(variance: Variance, other: Any) -> Any:
