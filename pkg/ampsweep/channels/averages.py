@@ -34,10 +34,9 @@ class FieldLaw(NamedTuple):
 
     def belief(self, teacher: Channel) -> tuple[Channel | None, Array]:
         """The student's channel, or None if it has no belief of its own; and the S that it assumes."""
-        student, right = self.student or teacher, self.student is None and self.claimed is None
-        return None if right else student, student._add_noise(
-            self.V if self.claimed is None else self.claimed
-        )
+        student = self.student or teacher
+        student_S = student._add_noise(self.V if self.claimed is None else self.claimed)
+        return None if self.student is None and self.claimed is None else student, student_S
 
 
 class ChannelRule(NamedTuple):

@@ -37,9 +37,5 @@ def _nodes(
     y, y_weight = panels(within(channel._output_edges(column(slope) * omega, column(S), 0.0), *features))
     if channel._atoms:
         y, y_weight = join(np.array(channel._atoms), y), join(np.ones(len(channel._atoms)), y_weight)
-    shape = (*omega.shape[:-1], -1)
-    return (
-        np.repeat(omega, y.shape[-1], -1),
-        y.reshape(shape),
-        (column(omega_weight) * y_weight).reshape(shape),
-    )
+    shape, weight = (*omega.shape[:-1], -1), column(omega_weight) * y_weight
+    return np.repeat(omega, y.shape[-1], -1), y.reshape(shape), weight.reshape(shape)

@@ -53,9 +53,8 @@ def layer_posterior(
     -------
     The posterior of each element, in the shape to which the arguments broadcast.
     """
-    return LayerPosterior(
-        *elementwise(channel._layer, 5, R, np.add(sigma, TINY), omega, channel._add_noise(V))
-    )
+    S = channel._add_noise(V)
+    return LayerPosterior(*elementwise(channel._layer, 5, R, np.add(sigma, TINY), omega, S))
 
 
 @singledispatch
@@ -91,9 +90,8 @@ def layer_nodes(channel: Channel, m: Array, S: Array, sigma: Array) -> tuple[Arr
 def integrate_layer(channel: Channel, m: Array, S: Array, sigma: Array) -> Array:
     """The rows of `layer_averages`, for vectors of length one."""
     omega, R, weight = layer_nodes(channel, m, S, sigma)
-    log_z, g, _, mean, variance = elementwise(
-        channel._layer, 5, R, sigma[:, None, None], omega, S[:, None, None]
-    )
+    sigma, S = sigma[:, None, None], S[:, None, None]
+    log_z, g, _, mean, variance = elementwise(channel._layer, 5, R, sigma, omega, S)
     weight = weight * np.exp(log_z)
     sums = np.array([(weight * value).sum((1, 2)) for value in (log_z, g * g, mean * mean, variance)])
     return sums / weight.sum((1, 2))

@@ -63,11 +63,8 @@ class Rectifier(ContinuousChannel):
 
     @property
     def _range_text(self) -> str:
-        return (
-            super()._range_text
-            if self.output_noise
-            else "without `output_noise` its outputs are not negative"
-        )
+        message = "without `output_noise` its outputs are not negative"
+        return super()._range_text if self.output_noise else message
 
     def _possible(self, y: Array) -> NDArray[np.bool_]:
         return (y >= 0) | (self.output_noise > 0)
@@ -127,10 +124,8 @@ def _layer_score(channel: Rectifier, R: Array, sigma: float, omega: Array, V: fl
 
 @layer_denoise.register
 def _layer_denoise(channel: Rectifier, R: Array, sigma: float, omega: Array, V: float) -> tuple[Array, float]:
-    mean, S = np.empty(R.size), V + channel.noise + TINY
-    return mean, _denoise(
-        R, sigma + TINY, omega, S, channel._negative_slope, float(channel.output_noise), mean
-    ) / R.size
+    mean, S, noise = np.empty(R.size), V + channel.noise + TINY, float(channel.output_noise)
+    return mean, _denoise(R, sigma + TINY, omega, S, channel._negative_slope, noise, mean) / R.size
 
 
 @inline
@@ -170,9 +165,7 @@ def _evaluate(y: Array, omega: Array, S: Array | float, noise: float, slope: flo
 
 
 @inline
-def _with_output_noise(
-    R: float, sigma: float, omega: float, S: float, slope: float, noise: float
-) -> Posterior:
+def _noisy_output(R: float, sigma: float, omega: float, S: float, slope: float, noise: float) -> Posterior:
     """The posterior of x = φ(z) + N(0, `noise`)."""
     z, g, dg, mean, variance = _both_halves(R, sigma + noise, omega, S, slope)
     kept, lost = sigma / (sigma + noise), noise / (sigma + noise)
@@ -182,7 +175,7 @@ def _with_output_noise(
 @kernel
 def _layer(R: Array, sigma: Array, omega: Array, S: Array, slope: float, noise: float, out: Array) -> None:
     for i in range(R.size):
-        z, out[1, i], out[2, i], out[3, i], out[4, i] = _with_output_noise(
+        z, out[1, i], out[2, i], out[3, i], out[4, i] = _noisy_output(
             R[i], sigma[i], omega[i], S[i], slope, noise
         )
         out[0, i] = log_of(z)
@@ -194,7 +187,7 @@ def _denoise(
 ) -> float:
     total = 0.0
     for i in range(R.size):
-        _, _, _, mean[i], variance = _with_output_noise(R[i], sigma, omega[i], S, slope, noise)
+        _, _, _, mean[i], variance = _noisy_output(R[i], sigma, omega[i], S, slope, noise)
         total += variance
     return total
 
@@ -203,9 +196,7 @@ def _denoise(
 def _moments(slope: float, omega: Array, S: Array, out: Array) -> None:
     for i in range(omega.size):
         deviation = math.sqrt(S[i])
-        above, _, right, right_variance = normal_tail(-omega[i] / deviation)
-        below, _, left, left_variance = normal_tail(omega[i] / deviation)
-        _, mean, variance = mix(
-            above, right, right_variance, below, slope * left, slope * slope * left_variance
-        )
+        above, _, right, right_var = normal_tail(-omega[i] / deviation)
+        below, _, left, left_var = normal_tail(omega[i] / deviation)
+        _, mean, variance = mix(above, right, right_var, below, slope * left, slope * slope * left_var)
         out[0, i], out[1, i] = deviation * mean, S[i] * variance

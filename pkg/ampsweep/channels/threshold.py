@@ -57,10 +57,8 @@ def _gen_mse(channel: ThresholdChannel, law: FieldLaw) -> Array:
         return gen_mse.dispatch(Channel)(channel, law)
     size, teacher_gain, student_gain = np.sqrt(q), 1 - 2 * channel.flip, 1 - 2 * student.flip
     truth = channel._angles_to_omega(np.multiply(slope, size), V)
-    belief, chances = (
-        student._angles_to_omega(size, V if claimed is None else claimed),
-        student._noise_mixture[0],
-    )
+    belief = student._angles_to_omega(size, V if claimed is None else claimed)
+    chances = student._noise_mixture[0]
     # The prediction p is the mean of a label that the student draws. So E[y·p] follows from the angle to the
     # teacher's field, and E[p²] from the angle between two such draws. Flips scale each mean by its gain.
     to_teacher = _angles(truth, belief) @ chances @ channel._noise_mixture[0]

@@ -89,9 +89,8 @@ def integrate(
             results.append(np.array([logs, *others], dtype=float))
             panels = np.vstack([panels, np.hstack([new, _estimate(results[-1][0], new[:, 2].copy())])])
             active = np.append(active, np.ones(len(new), dtype=bool))
-            split = _needs_split(
-                panels, active, len(edges), tolerance, negligible, level < _ROUNDS_WHILE_ZERO
-            )
+            if_zero = level < _ROUNDS_WHILE_ZERO
+            split = _needs_split(panels, active, len(edges), tolerance, negligible, if_zero)
             if not split.any() or level == _ROUNDS - 1:
                 break
             active &= ~split
@@ -120,11 +119,9 @@ def _estimate(logs: Array, width: Array) -> Array:
         for k in range(_NODE_COUNT):
             # NaN counts as zero: it comes from overflow, far out.
             row[k] = exp(row[k] - top) if row[k] > -np.inf else 0.0
-            mass, last, before = (
-                mass + row[k] * _RULE[0, k],
-                last + row[k] * _RULE[1, k],
-                before + row[k] * _RULE[2, k],
-            )
+            mass += row[k] * _RULE[0, k]
+            last += row[k] * _RULE[1, k]
+            before += row[k] * _RULE[2, k]
         scale = top + log(width[i])
         error = drop if drop > 5.0 else log(abs(last) + abs(before))
         estimates[i, 0], estimates[i, 1], estimates[i, 2] = top, scale + log(mass), scale + error
@@ -133,14 +130,12 @@ def _estimate(logs: Array, width: Array) -> Array:
 
 @kernel
 def _needs_split(
-    panels: Array,
-    active: NDArray[np.bool_],
-    count: int,
-    tolerance: float,
-    negligible: float,
-    split_zeros: bool,
+    panels: Array, active: NDArray[np.bool_], count: int, tolerance: float, negligible: float, if_zero: bool
 ) -> NDArray[np.bool_]:
-    """Which panels are too inexact. Old ones are tested again, as the integral's estimate may have fallen."""
+    """Which panels are too inexact. Old ones are tested again, as the integral's estimate may have fallen.
+
+    With `if_zero`, an integral that is zero so far has all its panels split.
+    """
     largest = np.full(count, -np.inf)
     for i in range(len(panels)):
         if active[i]:
@@ -149,7 +144,7 @@ def _needs_split(
     for i in range(len(panels)):
         level = largest[int(panels[i, 0])]
         if level == -np.inf:
-            split[i] = active[i] and split_zeros
+            split[i] = active[i] and if_zero
         elif active[i] and panels[i, 2] > 1e-14 * abs(panels[i, 1]):
             # A huge logarithm is known only to its rounding error.
             split[i] = panels[i, 5] > max(level + log(tolerance + 1e-14 * abs(level)), negligible)

@@ -97,19 +97,14 @@ class DensityPrior(Prior):
             log_density = checked(self, "log_density", allow_nan=True, x=origin[owner] + offset)
             return [log_density - (offset - centre[owner]) ** 2 / (2 * sigma[owner])]
 
-        edges = join(
-            _survey(self).edges - column(origin), column(centre) + column(np.sqrt(sigma)) * _EDGES_AROUND_R
-        )
+        around_R = column(centre) + column(np.sqrt(sigma)) * _EDGES_AROUND_R
+        edges = join(_survey(self).edges - column(origin), around_R)
         found = integrate(integrand, edges, 1e-7)
         with np.errstate(divide="ignore", invalid="ignore"):
             offset, variance = found.moments(found.weight)
             atoms, masses = column(list(self.atoms)), column(list(self.atoms.values()))
-            logs = np.vstack(
-                [
-                    found.log_total + np.log(self.continuous_weight),
-                    np.log(masses) - (R - atoms) ** 2 / (2 * sigma),
-                ]
-            )
+            log_atoms = np.log(masses) - (R - atoms) ** 2 / (2 * sigma)
+            logs = np.vstack([found.log_total + np.log(self.continuous_weight), log_atoms])
             shares = np.exp(logs - logs.max(0))
             total = shares.sum(0)
         shares /= total
