@@ -1,1 +1,1 @@
-"""The ensembles of the Ising model's coupling matrix, one a file."""
+"""Laws of symmetric random matrices, one a file: an Ising model's couplings, or the noise around a spike."""

@@ -1,4 +1,4 @@
-"""The law of the coupling matrix J = Oᵀ T O, with O orthogonal and independent of T."""
+"""The law of a symmetric matrix J = Oᵀ T O, where O is orthogonal and the independent T sets the spectrum."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -18,12 +18,14 @@ from ampsweep.spectra.diagonal import Diagonal
 
 @dataclass(frozen=True)
 class SymmetricSpec:
-    """The matrix that is wanted."""
+    """What a run asks of a symmetric ensemble."""
 
     size: int
-    beta: float
+    # The factor on the ensemble's standard matrix, such as an inverse temperature or a noise level.
+    scale: float = 1.0
+    # `sampler: dense`: draw the whole matrix, the same one whatever is asked of it.
     dense: bool = False
-    # How many products with O to expect. It steers the cost, never the law.
+    # How many products with O to expect. It chooses the cheapest sampler, and does not change the law.
     products: float = 0
     # Whether products with O may be taken in single precision.
     single: bool = False
@@ -35,7 +37,7 @@ class SymmetricSpec:
 
 @dataclass(frozen=True)
 class Rotated:
-    """One matrix J = Oᵀ T O."""
+    """One matrix J = Oᵀ T O. Products with J and with its resolvents cost one product with O and with Oᵀ."""
 
     rotation: Operator
     spectrum: Empirical
@@ -46,7 +48,7 @@ class Rotated:
         return cls(Dense(vectors.T), Diagonal(values))
 
     def apply(self, ratio: Ratio, x: Array) -> Array:
-        """ratio(J) x."""
+        """ratio(J) x for one real vector. `Ratio(b=1)` gives J x, and `Ratio(a=1, c=z, d=-1)` (z − J)⁻¹ x."""
         return self.rotation.adjoint(self.spectrum.apply(ratio, self.rotation.forward(x)))
 
 
@@ -55,12 +57,12 @@ class SymmetricEnsemble(Component, ABC, package="ampsweep.symmetric_ensembles"):
     """A subclass gives its spectrum, in the limit and at size N. O is Haar unless it overrides `draw`."""
 
     @abstractmethod
-    def limit(self, beta: float) -> Spectrum:
-        """The eigenvalues of J as N → ∞. They are proportional to `beta`."""
+    def limit(self, scale: float) -> Spectrum:
+        """The eigenvalues of J as N → ∞. They are proportional to `scale`."""
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
-        """T."""
+        """Draw T: a diagonal or tridiagonal matrix with the eigenvalues of J."""
 
     def draw(self, rng: np.random.Generator, spec: SymmetricSpec) -> Rotated:
         spectrum = self.sample(rng, spec)
@@ -80,11 +82,11 @@ class FromEntries(SymmetricEnsemble):
 
     @abstractmethod
     def entries(self, rng: np.random.Generator, size: int) -> Array:
-        """J at β = 1."""
+        """Draw J at a scale of one."""
 
     def draw(self, rng: np.random.Generator, spec: SymmetricSpec) -> Rotated:
         if spec.dense:
-            return Rotated.of(spec.beta * self.entries(rng, spec.size))
+            return Rotated.of(spec.scale * self.entries(rng, spec.size))
         return super().draw(rng, spec)
 
     def cost(self, spec: SymmetricSpec) -> Cost:

@@ -14,8 +14,8 @@ from ampsweep.symmetric_ensembles.base import SymmetricEnsemble, SymmetricSpec
 class RandomOrthogonal(SymmetricEnsemble, name="rom"):
     """The random orthogonal model: eigenvalues ±β in equal shares, and Haar eigenvectors."""
 
-    def limit(self, beta: float) -> Spectrum:
-        return Signs(beta)
+    def limit(self, scale: float) -> Spectrum:
+        return Signs(scale)
 
     def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
-        return Diagonal(np.where(rng.permutation(spec.size) % 2, -spec.beta, spec.beta))
+        return Diagonal(np.where(rng.permutation(spec.size) % 2, -spec.scale, spec.scale))

@@ -12,7 +12,7 @@ from ampsweep.symmetric_ensembles.rom import RandomOrthogonal
 
 @dataclass(frozen=True)
 class SignedCosines(RandomOrthogonal, name="signed_dct"):
-    """Eigenvalues ±β in random spec, and the eigenvectors of a randomly signed cosine transform."""
+    """Eigenvalues ±β in random order, and the eigenvectors of a randomly signed cosine transform."""
 
     def draw(self, rng: np.random.Generator, spec: SymmetricSpec) -> Rotated:
         return Rotated(signed_dct(spec.size, rng), self.sample(rng, spec))

@@ -16,11 +16,11 @@ from ampsweep.symmetric_ensembles.base import FromEntries, SymmetricSpec
 class SherringtonKirkpatrick(FromEntries, name="sk"):
     """Sherrington-Kirkpatrick: β times a GOE matrix, its diagonal included."""
 
-    def limit(self, beta: float) -> Spectrum:
-        return Semicircle(beta)
+    def limit(self, scale: float) -> Spectrum:
+        return Semicircle(scale)
 
     def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
-        return goe(spec.size, rng).affine(spec.beta)
+        return goe(spec.size, rng).affine(spec.scale)
 
     def entries(self, rng: np.random.Generator, size: int) -> Array:
         square = rng.standard_normal((size, size))

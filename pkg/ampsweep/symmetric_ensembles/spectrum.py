@@ -26,12 +26,12 @@ class Listed(SymmetricEnsemble, Layout, name="spectrum"):
         stat = self.eigenvalues.stat()
         return _sorted(self, stat.st_mtime_ns, stat.st_size)
 
-    def limit(self, beta: float) -> Spectrum:
-        return Diagonal(beta * self.values)
+    def limit(self, scale: float) -> Spectrum:
+        return Diagonal(scale * self.values)
 
     def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
         values = self.values
-        return Diagonal(spec.beta * values[(2 * np.arange(spec.size) + 1) * values.size // (2 * spec.size)])
+        return Diagonal(spec.scale * values[(2 * np.arange(spec.size) + 1) * values.size // (2 * spec.size)])
 
     def check(self, size: int) -> None:
         self.limit(1.0)

@@ -23,12 +23,12 @@ class Wishart(FromEntries, name="wishart"):
     def patterns(self, size: int) -> int:
         return round(self.load * size)
 
-    def limit(self, beta: float) -> Spectrum:
-        return MarchenkoPastur(self.load, beta, -beta * self.load)
+    def limit(self, scale: float) -> Spectrum:
+        return MarchenkoPastur(self.load, scale, -scale * self.load)
 
     def sample(self, rng: np.random.Generator, spec: SymmetricSpec) -> Empirical:
         product = wishart(spec.size, self.patterns(spec.size), rng)
-        return product.affine(spec.beta, -spec.beta * product.diagonal.mean())
+        return product.affine(spec.scale, -spec.scale * product.diagonal.mean())
 
     def entries(self, rng: np.random.Generator, size: int) -> Array:
         patterns = rng.standard_normal((size, self.patterns(size)))
