@@ -145,17 +145,17 @@ def check_ensemble(ensemble: Ensemble, shape: tuple[int, int] = (24, 32), draws:
     ensemble.check(shape)
     M, N = shape
     for dense in (False, True):
-        order, traces, means = MatrixSpec(shape, np.dtype(float), dense), [], []
+        spec, traces, means = MatrixSpec(shape, np.dtype(float), dense), [], []
         for seed in range(draws):
             rng = np.random.default_rng([1, seed])
             x, y = rng.standard_normal(N), rng.standard_normal(M)
-            F = ensemble.draw(np.random.default_rng(seed), order)
-            _holds("the operator has the shape that was ordered", tuple(F.shape) == shape)
+            F = ensemble.draw(np.random.default_rng(seed), spec)
+            _holds("the operator has the shape that was asked for", tuple(F.shape) == shape)
             forward, adjoint = F.forward(x), F.adjoint(y)
             matrix = np.column_stack([F.forward(column) for column in np.eye(N)])
             _close("`forward` is linear, and keeps to its earlier answers", forward, matrix @ x, 1e-9)
             _close("`adjoint` is the transpose of `forward`", adjoint, y @ matrix, 1e-9)
-            again = ensemble.draw(np.random.default_rng(seed), order).forward(x)
+            again = ensemble.draw(np.random.default_rng(seed), spec).forward(x)
             _holds("the same generator gives the same matrix", np.array_equal(again, forward))
             traces.append(np.sum(matrix**2) / M)
             means.append(matrix.mean())

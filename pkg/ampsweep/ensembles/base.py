@@ -18,7 +18,7 @@ from ampsweep.spectra.gram import Gram
 
 @dataclass(frozen=True)
 class MatrixSpec:
-    """The matrix that is wanted."""
+    """What a run asks of an ensemble: the shape of the matrix, and what a sampler may take advantage of."""
 
     shape: tuple[int, int]
     # The least precision that products need.
@@ -27,23 +27,26 @@ class MatrixSpec:
     dense: bool = False
     # Only FᵀF matters, as for the linear channel, so `factored` may leave out a Haar factor on the left.
     isotropic: bool = False
-    # There is no noise either, so Fᵀ meets only combinations of what F has answered.
+    # Fᵀ is applied only to combinations of earlier products F x, as for the linear channel without noise.
     closed: bool = False
 
 
 @dataclass(frozen=True)
 class Ensemble(Component, ABC, package="ampsweep.ensembles"):
+    """A law of random matrices. A subclass writes `draw` and `cost`, and `spectrum` for VAMP's theory."""
+
     # Independent entries of mean zero: the matrices for which GAMP's state evolution holds.
     iid: ClassVar[bool] = False
     # Whether a new row has the covariance I/N. If not, the generalisation errors need `unseen_rows`.
     isotropic_rows: ClassVar[bool] = True
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator: ...
+    def draw(self, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
+        """One matrix of the shape `spec.shape`. All its randomness must come from `rng`."""
 
     @abstractmethod
     def cost(self, spec: MatrixSpec, products: float) -> Cost:
-        """Of drawing the matrix and taking `products` products, half of them with its transpose."""
+        """The cost of drawing the matrix and of `products` products, half of them with its transpose."""
 
     def check(self, shape: tuple[int, int]) -> None:
         """Raise `StudyError` if there is no matrix of this shape."""
@@ -79,7 +82,7 @@ class Ensemble(Component, ABC, package="ampsweep.ensembles"):
         return factor(np.asarray(entries, np.result_type(entries, float)))
 
     def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
-        """Of `factored`, and of `products` products with each of its factors."""
+        """The cost of `factored`, and of `products` products with each of its factors."""
         return self.cost(replace(spec, dense=True), 1) + factor_cost(spec.shape, products)
 
 

@@ -18,6 +18,8 @@ _SINGLE_CONDITION = 10
 
 @dataclass(frozen=True)
 class FactoredEnsemble(Ensemble):
+    """A subclass draws F = U C Vᵀ in factors, which then serve GAMP too."""
+
     @abstractmethod
     def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored: ...
 
@@ -43,7 +45,7 @@ class OrthogonalEnsemble(FactoredEnsemble):
         m, n = spec.shape
         if m <= n:
             return Factored(Leading(m, m), Core(np.ones(m)), self.rows(rng, m, n, spec))
-        left = Leading(n, m) if spec.isotropic else self.rows(rng, n, m, left_order(spec, 1))
+        left = Leading(n, m) if spec.isotropic else self.rows(rng, n, m, left_spec(spec, 1))
         return Factored(left, Core(np.full(n, (m / n) ** 0.5)), Leading(n, n))
 
     def spectrum(self, alpha: float) -> Gram:
@@ -54,7 +56,7 @@ def rotated(core: Core, condition: float, rng: np.random.Generator, spec: Matrix
     """U C Vᵀ with independent Haar factors. `condition` is that of C, roughly."""
     (m, n), rank = spec.shape, core.shape[0]
     right = haar(n, rng, spec.dtype, spec.dense)
-    left = None if spec.isotropic else haar(m, rng, left_order(spec, condition).dtype, spec.dense)
+    left = None if spec.isotropic else haar(m, rng, left_spec(spec, condition).dtype, spec.dense)
     return Factored(Leading(rank, m, left), core, Leading(rank, n, right))
 
 
@@ -63,11 +65,14 @@ def rotated_cost(condition: float, spec: MatrixSpec, products: float) -> Cost:
     right = haar_cost(n, spec.dtype, spec.dense, products)
     if spec.isotropic:
         return right
-    return right + haar_cost(m, left_order(spec, condition).dtype, spec.dense, products)
+    return right + haar_cost(m, left_spec(spec, condition).dtype, spec.dense, products)
 
 
-def left_order(spec: MatrixSpec, condition: float) -> MatrixSpec:
-    """Just above α = 1, VAMP also divides by the small share of the rows that lies outside the range of F."""
+def left_spec(spec: MatrixSpec, condition: float) -> MatrixSpec:
+    """`spec`, in double precision if VAMP would amplify the rounding errors of the left factor.
+
+    It amplifies them by the condition number, and just above α = 1 by N/(M − N).
+    """
     m, n = spec.shape
     amplified = max(condition, n / (m - n) if m > n else 1)
     return spec if amplified <= _SINGLE_CONDITION else replace(spec, dtype=np.dtype(float))

@@ -10,8 +10,8 @@ import numpy as np
 from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array
 
-# The arguments of one running product: x, last, sums, scale, weight, add and out. See `numerics.increments`.
-Increment = tuple[Array, Array, Array, float, float, Array, Array]
+# A function of x, last, sums, scale, weight, add and out, which `numerics.increments` describes.
+RunningStep = Callable[[Array, Array, Array, float, float, Array, Array], None]
 # What a subclass's own products can take.
 Takes = Literal["one", "rows", "any"]
 
@@ -52,7 +52,7 @@ class Operator(ABC):
                 if takes != "any":
                     setattr(cls, name, _for_any_vectors(product, transposed, batched=takes == "rows"))
                 # A parent's own versions of these would bypass the new product.
-                for shortcut in {"advance", "toarray"} - vars(cls).keys():
+                for shortcut in {"running_step", "toarray"} - vars(cls).keys():
                     setattr(cls, shortcut, getattr(Operator, shortcut))
 
     @abstractmethod
@@ -71,12 +71,18 @@ class Operator(ABC):
         """Whether so many vectors are multiplied more quickly one by one than together."""
         return False
 
-    def advance(self, transposed: int, increment: Increment) -> None:
-        """One call of a `RunningProduct` on one real vector. A subclass may fuse it into one kernel."""
-        x, last, sums, scale, weight, add, out = increment
-        change = np.empty(len(x), self.dtype)
-        begin(x, last, sums, change)
-        finish(sums, self.adjoint(change) if transposed else self.forward(change), scale, weight, add, out)
+    def running_step(self, transposed: int) -> RunningStep:
+        """What a `RunningProduct` calls for one real vector. A subclass may fuse it into one kernel."""
+        product, dtype = self.adjoint if transposed else self.forward, self.dtype
+
+        def step(
+            x: Array, last: Array, sums: Array, scale: float, weight: float, add: Array, out: Array
+        ) -> None:
+            change = np.empty(len(x), dtype)
+            begin(x, last, sums, change)
+            finish(sums, product(change), scale, weight, add, out)
+
+        return step
 
 
 def _for_any_vectors(product: Callable[..., Array], transposed: int, batched: bool) -> Callable[..., Array]:

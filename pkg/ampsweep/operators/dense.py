@@ -1,12 +1,14 @@
 """A matrix that is held in full."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
 from ampsweep.core.protocol import Cost
 from ampsweep.numerics.increments import begin, finish
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.operators.base import Increment, Operator
+from ampsweep.operators.base import Operator, RunningStep
 from ampsweep.operators.multiply import add_combinations, inner_products
 
 # A matrix of up to this many bytes stays in the cache, where no other form of it is quicker.
@@ -48,17 +50,17 @@ class Dense(Operator, takes="rows"):
             return out
         return y @ self.matrix
 
-    def advance(self, transposed: int, increment: Increment) -> None:
+    def running_step(self, transposed: int) -> RunningStep:
         if self._plain:
-            return _advance(self.matrix, transposed, *increment)
-        super().advance(transposed, increment)
+            return partial(_running_step, self.matrix, transposed)
+        return super().running_step(transposed)
 
     def toarray(self) -> Array:
         return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
 
 
 @kernel
-def _advance(
+def _running_step(
     matrix: Array, transposed: int,
     x: Array, last: Array, sums: Array, scale: float, weight: float, add: Array, out: Array,
 ) -> None:  # fmt: skip
@@ -72,6 +74,6 @@ def is_small(shape: tuple[int, int], dtype: np.dtype) -> bool:
 
 
 def dense_cost(shape: tuple[int, int], dtype: np.dtype, products: float) -> Cost:
-    """Of the products alone. A matrix that fits in the cache streams about twice as fast."""
+    """The cost of the products alone. A matrix that fits in the cache streams about twice as fast."""
     size = shape[0] * shape[1] * dtype.itemsize
     return Cost(products * (2e-6 + size / (5e10 if size < 2e7 else 2.5e10)), size)

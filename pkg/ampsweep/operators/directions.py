@@ -1,7 +1,8 @@
 """The kernels of the matrix-free Gaussian sampler.
 
-With orthonormal rows V and U for the directions asked of F and of Fᵀ, and a row of normals in Z or Ξ
-for each of them, what is known of the matrix is
+A query is a vector that is multiplied by F or Fᵀ, and the product is its answer. The orthonormal rows of V
+(the directions) span the queries to F, and those of U span the queries to Fᵀ. Each direction has a row of
+independent normals, in Z or Ξ. What is known of the matrix is then
 
     F = Zᵀ V + Uᵀ Ξ + Uᵀ D V.
 
@@ -24,14 +25,15 @@ from ampsweep.operators.multiply import four
 # Columns are taken in tiles: short enough for the vectors to stay in the cache while the rows pass by, and
 # long enough for those to stream. Sums are added up tile by tile too, which keeps single precision accurate.
 _TILE = 16384
-# Pythagoras gives the length of a query's new part. It loses digits if that part has less of the square.
+# The length of a query's new part follows from Pythagoras' theorem. That loses digits if the new part has
+# less than this share of the squared length, so such a query is projected first and scanned again.
 _LEAST_SHARE = 0.005
 
 
 class Side(NamedTuple):
     """(V, Z, D) for F, or (U, Ξ, Dᵀ) for Fᵀ. Rows may be padded with zeros."""
 
-    # The row after the last direction holds the query in hand.
+    # The row after the last direction holds the current query.
     basis: Array
     normals: NDArray[Any]
     correction: Array
@@ -44,7 +46,7 @@ class Side(NamedTuple):
 
 
 @kernel
-def advance(
+def running_step(
     v: Array, z: NDArray[Any], d: Array, inner_v: Array, marks_v: NDArray[np.int64],
     u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, marks_u: NDArray[np.int64],
     unit: float, closed: bool,

@@ -135,11 +135,11 @@ def factor(matrix: Array, dtype: DTypeLike = float) -> Factored:
 
 
 def nonzero(singular_values: Array, shape: tuple[int, ...]) -> Array:
-    """Those above the rounding error of a matrix of this shape, as `numpy.linalg.matrix_rank` has it."""
+    """The singular values above rounding error, by the rule of `numpy.linalg.matrix_rank`."""
     return singular_values[singular_values > singular_values.max() * max(shape) * np.finfo(float).eps]
 
 
 def factor_cost(shape: tuple[int, int], products: float) -> Cost:
-    """Of `factor` and of that many products with each factor."""
+    """The cost of `factor` and of that many products with each factor."""
     rank, size = min(shape), shape[0] * shape[1]
     return Cost(6e-10 * rank * size, 32 * size) + dense_cost((rank, sum(shape)), np.dtype(float), products)

@@ -10,10 +10,10 @@ from ampsweep.core.protocol import Cost
 from ampsweep.core.scratch import RESERVED_BYTES
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.random import BATCH, FIXED_UNIT, fill_fixed_normal, normal
-from ampsweep.operators.base import Increment, Operator
+from ampsweep.operators.base import Operator, RunningStep
 from ampsweep.operators.blocks import Basis, block_product
 from ampsweep.operators.dense import Dense, dense_cost, is_small
-from ampsweep.operators.directions import Side, advance, product, settle
+from ampsweep.operators.directions import Side, product, running_step, settle
 from ampsweep.operators.workspace import workspace
 
 # From this K (M + N) on, K vectors share their passes over the directions. Below it they go one by one.
@@ -21,13 +21,19 @@ _LEAST_FOR_BLOCKS = 30_000
 
 
 def most_directions(shape: tuple[int, int], dtype: np.dtype) -> int:
-    """Past this many the whole matrix is cheaper. It is below min(M, N), so no basis is ever exhausted."""
+    """The number of directions past which the whole matrix is cheaper. It is always below min(M, N)."""
     most = shape[0] * shape[1] // sum(shape)
     return most if most > 32 and not is_small(shape, dtype) else 0
 
 
 class LazyGaussian(Operator, takes="rows"):
-    """Independent entries of variance 1/N. Each answer is drawn conditionally on all the earlier ones."""
+    """A matrix of independent N(0, 1/N) entries that is never drawn in full, unless that is cheaper.
+
+    A product F x reveals the matrix only along x. So each answer is drawn from its law given the earlier
+    ones, and only the vectors that were asked about (the queries) and their normals are stored. T products
+    take memory T (M + N) and have exactly the law of a dense matrix's, even if each query depends on the
+    answers so far. `directions` has the formulas.
+    """
 
     # Whether Fᵀ may be asked only about combinations of the answers of F.
     _closed = False
@@ -39,8 +45,9 @@ class LazyGaussian(Operator, takes="rows"):
         self._step = FIXED_UNIT if self._stored is np.int16 else 1.0
         self._unit = self._step / math.sqrt(shape[1])
         self._most = most_directions(shape, self.dtype)
+        # For F and for Fᵀ, the number of rows of normals that have been drawn.
         self._drawn = [0, 0]
-        # For each side, the number of products that are sure to find room and normals.
+        # For F and for Fᵀ, the number of products that can be taken before `_prepare` must run again.
         self._ready = [0, 0]
         # The two sides as `blocks` holds them, if the last product was with several vectors.
         self._bases: list[Basis] = []
@@ -58,11 +65,14 @@ class LazyGaussian(Operator, takes="rows"):
     def prefers_single_vectors(self, count: int) -> bool:
         return count == 1 or self._closed or count * sum(self.shape) < _LEAST_FOR_BLOCKS
 
-    def advance(self, transposed: int, increment: Increment) -> None:
-        if 0 in self._ready and (dense := self._prepare()):
-            return dense.advance(transposed, increment)
-        self._ready[transposed] -= 1
-        advance(*self._arguments[transposed] + increment)
+    def running_step(self, transposed: int) -> RunningStep:
+        def step(*arguments: Any) -> None:
+            if 0 in self._ready and (dense := self._prepare()):
+                return dense.running_step(transposed)(*arguments)
+            self._ready[transposed] -= 1
+            running_step(*self._arguments[transposed] + arguments)
+
+        return self._dense.running_step(transposed) if self._dense else step
 
     def _product(self, x: Array, side: int) -> Array:
         if x.ndim == 2:
@@ -83,7 +93,7 @@ class LazyGaussian(Operator, takes="rows"):
         return block_product(self._bases[side], self._bases[1 - side], self._unit, xs, self.shape[side])
 
     def _answers(self, capacity: int) -> tuple[int, type]:
-        """The entries that are kept of an answer of F, and the type of its normals."""
+        """How many entries of an answer of F are stored, and the type of its normals."""
         return self.shape[0], self._stored
 
     def _fill(self, side: int, first: int, rows: NDArray[Any]) -> None:
@@ -172,10 +182,11 @@ class LazyGaussian(Operator, takes="rows"):
 
 
 class TriangularGaussian(LazyGaussian):
-    """O·F, with O chosen as the run goes so that the k-th answer has only k entries that are not zero.
+    """A Gaussian matrix F whose rows are rotated, O·F, so that the k-th answer has only k non-zero entries.
 
-    It serves where Fᵀ is only asked about combinations of the answers of F, as in noiseless linear sensing.
-    The estimates then do not depend on O, and the side of the measurements costs next to nothing.
+    The orthogonal O is chosen as the run goes. This serves where Fᵀ is applied only to combinations of the
+    answers of F, as in noiseless linear sensing. The estimates then do not depend on O, and vectors of
+    measurements are so short that they cost next to nothing.
     """
 
     _closed = True

@@ -19,7 +19,11 @@ _MANY = 16
 def haar(
     n: int, rng: np.random.Generator, dtype: DTypeLike = np.float64, dense: bool = False, products: float = 0
 ) -> Operator:
-    """`products` is how many are expected. It chooses between two samplers of the same law."""
+    """A uniformly random orthogonal n × n matrix.
+
+    With `dense` it is drawn in full, in double precision. Otherwise `products`, the number of products
+    that are expected, chooses the cheaper of two samplers of the same law.
+    """
     if dense:
         # Mezzadri, arXiv:math-ph/0609050: QR is uniform once the diagonal of R is made positive.
         q, r = np.linalg.qr(rng.standard_normal((n, n)))
@@ -31,7 +35,7 @@ def haar(
 
 
 def haar_cost(n: int, dtype: DTypeLike, dense: bool, products: float) -> Cost:
-    """Of drawing the matrix and taking that many products."""
+    """The cost of drawing the matrix and taking that many products."""
     if dense:
         return Cost(1e-8 * n**2 + 1e-10 * n**3, 24 * n**2) + dense_cost((n, n), np.dtype(float), products)
     return _sampler_cost(n, dtype, products, _all_at_once(n, dtype, products))
@@ -54,8 +58,9 @@ def _sampler_cost(n: int, dtype: DTypeLike, products: float, whole: bool) -> Cos
 
 
 class LazyHaar(Operator, takes="rows"):
-    """O = L diag(signs, O') Rᵀ, where the Haar matrix O' is all that no product has needed yet.
+    """A uniformly random orthogonal matrix O, of which each product draws only one more dimension.
 
+    O = L diag(signs, O') Rᵀ, where L and R are products of reflections and O' has not been drawn yet.
     A product turns what it asks of O' onto one axis, by one more reflection in R. The image of that axis is
     uniformly random, and one more reflection in L turns it back onto the axis. What remains is a smaller Haar
     matrix, independent of all answers so far (Lu, "Householder Dice", arXiv:2101.07464).

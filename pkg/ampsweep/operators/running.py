@@ -31,7 +31,7 @@ class RunningProduct:
 
     def __init__(self, matrix: Operator, adjoint: bool = False) -> None:
         self._rows, self._columns = matrix.shape[::-1] if adjoint else matrix.shape
-        self._matrix, self._advance, self._transposed = matrix, matrix.advance, int(adjoint)
+        self._matrix, self._step, self._transposed = matrix, matrix.running_step(int(adjoint)), int(adjoint)
         self._least = _COMPLEX if np.dtype(matrix.dtype).kind == "c" else _REAL
         self._restart((self._columns,), self._least)
 
@@ -48,13 +48,12 @@ class RunningProduct:
         fits = add.shape == self._shape and x.dtype == add.dtype == _REAL
         if fits and x.shape == self._vector:
             out = np.empty(self._rows)
-            self._advance(self._transposed, (x, self._last, self._sums, scale, weight, add, out))
+            self._step(x, self._last, self._sums, scale, weight, add, out)
             return out
         if fits and x.shape == self._single_rows:
             out = np.empty(add.shape)
             for k in range(len(x)):
-                row = x[k], self._last[k], self._sums[k], scale, weight, add[k], out[k]
-                self._advance(self._transposed, row)
+                self._step(x[k], self._last[k], self._sums[k], scale, weight, add[k], out[k])
             return out
         return self._of_any_vectors(x, scale, weight, None if add is self._zeros else add)
 
@@ -84,7 +83,7 @@ class RunningProduct:
         self._last: Array = np.zeros(shape, dtype)
         self._sums = no_sums(shape[:-1], self._rows if real else 2 * self._rows)
         self._zeros = np.zeros(self._shape)
-        # The shapes of x that go straight to `Operator.advance`: one real vector, or real rows one by one.
+        # The shapes of x that go straight to the running step: one real vector, or real rows one by one.
         self._vector = shape if real and len(shape) == 1 else None
         singly = real and len(shape) == 2 and self._matrix.prefers_single_vectors(shape[0])
         self._single_rows = shape if singly else None

@@ -11,7 +11,7 @@ from ampsweep.operators.bits import SignMatrix, random_bits
 
 
 class ScatteredSigns(Operator, takes="rows"):
-    """Entries ±`scale` with probability `density`, held as a list of the non-zeros."""
+    """Entries that are ±`scale` with probability `density` and otherwise zero, stored as a sparse matrix."""
 
     def __init__(
         self, rng: np.random.Generator, shape: tuple[int, int], density: float, scale: float
@@ -36,7 +36,10 @@ class ScatteredSigns(Operator, takes="rows"):
 
 
 class PackedSigns(Operator):
-    """The same law, as the mean of two bit-packed sign matrices that agree only on the non-zeros."""
+    """The law of `ScatteredSigns` in two bits an entry, which is quicker unless the density is low.
+
+    It is the mean of two sign matrices that agree on the non-zero entries and cancel on the others.
+    """
 
     def __init__(
         self, rng: np.random.Generator, shape: tuple[int, int], density: float, scale: float, dtype: np.dtype

@@ -17,6 +17,7 @@ _SHORT = 300
 
 
 def signed_dct(n: int, rng: np.random.Generator, dtype: DTypeLike = float) -> Operator:
+    """An n × n `SignedDct`, or the same matrix in full where that is quicker."""
     transform = SignedDct(n, rng, dtype)
     return transform if n > _SHORT else Dense(_cosines(n, transform.dtype) * transform.signs)
 
@@ -143,7 +144,7 @@ def _walsh_blocks(x: Array) -> None:
 
 @kernel
 def _walsh(x: Array) -> None:
-    """Scaling comes last, so that sums of ±1 stay exact and a tie stays a tie."""
+    """The transform in place. Scaling comes last, so that a sum of ±1 that is zero stays exactly zero."""
     half = 1
     if x.size >= 4:  # The two shortest passes are fused: their inner loops would not vectorise.
         for i in range(0, x.size, 4):
