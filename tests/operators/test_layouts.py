@@ -1,11 +1,15 @@
 """Every operator takes one vector or K of them, real or complex, and acts as one matrix on all."""
 
 import doctest
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+from ampsweep.core.identity import streams
+from ampsweep.core.protocol import Cost
+from ampsweep.ensembles.base import Ensemble
 from ampsweep.operators import base
 from ampsweep.operators.base import Operator
 from ampsweep.operators.bits import SignMatrix, random_bits
@@ -16,6 +20,7 @@ from ampsweep.operators.haar import haar
 from ampsweep.operators.running import Running, RunningProduct
 from ampsweep.operators.sparse import PackedSigns, ScatteredSigns
 from ampsweep.operators.transforms import SignedDct, SignedHadamard, subsampled
+from ampsweep.schema.resolve import resolve
 
 pytestmark = pytest.mark.usefixtures("matrix_free")
 SINGLE, DOUBLE, SHAPE = np.dtype(np.float32), np.dtype(float), (90, 110)
@@ -110,6 +115,32 @@ def test_the_factors_of_a_complex_matrix_multiply_to_it():
     matrix = normals(np.random.default_rng(0), (5, 7), complex)
     parts = factor(matrix)
     np.testing.assert_allclose(Factored(parts.left, parts.core, parts.right).toarray(), matrix, atol=1e-13)
+
+
+class OwnEnsemble(Ensemble):
+    def __init__(self, wrap):
+        object.__setattr__(self, "wrap", wrap)
+
+    def draw(self, rng, spec):
+        matrix = OneRealVector(rng)
+        matrix.entries /= 110**0.5
+        return self.wrap(matrix)
+
+    def cost(self, spec, products):
+        return Cost(0, 0)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"model": "committee", "K": 2}, {"rho": 0.2}, {"rho": 0.2, "algorithm": "vamp"}], ids=str
+)
+def test_a_users_operator_runs_as_its_dense_matrix_does(keys):
+    model = resolve(keys | {"N": 110, "alpha": 90 / 110, "max_iterations": 4}).model({})
+    (stream,) = streams(model, 0, range(1))
+    own, dense = (
+        replace(model, ensemble=OwnEnsemble(wrap)).run(stream).values["mse"]
+        for wrap in (lambda matrix: matrix, lambda matrix: Dense(matrix.entries))
+    )
+    assert own == pytest.approx(dense, rel=1e-9)
 
 
 def test_the_example_in_the_docstring():

@@ -138,6 +138,6 @@ class _CacheFiles:
                 found += [
                     pickle.dumps(value) for value in used if isinstance(value, Number | tuple | np.ndarray)
                 ]
-                origins = {getattr(value, "__module__", None) for value in function.__globals__.values()}
+                origins = {getattr(value, "__module__", "") for value in function.__globals__.values()}
                 reached += sorted((origins & _MODULES.keys()) - set(reached))
         return found

@@ -59,7 +59,8 @@ class Basis:
         """Add what is new in the `count` unit vectors that follow B. Returns their coordinates in V."""
         k, probes = self.size, other.side.normals[other.size : other.size + count].astype(self.rows.dtype)
         # Throughout, the vectors equal `old` @ V + `new` @ `queries`.
-        old, new, queries = np.zeros((count, k)), np.eye(count), self.side.basis[k : k + count]
+        old, queries = np.zeros((count, k)), self.side.basis[k : k + count]
+        new: Array = np.eye(count)
         while True:
             queries, new = _orthogonalise(queries, new)
             if not len(queries):

@@ -56,7 +56,7 @@ class Dense(Operator, takes="rows"):
         return super().running_step(transposed)
 
     def toarray(self) -> Array:
-        return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
+        return sparse.csr_array(self.matrix).toarray() if sparse.issparse(self.matrix) else self.matrix
 
 
 @kernel

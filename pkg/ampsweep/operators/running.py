@@ -6,7 +6,8 @@ from ampsweep.numerics.increments import begin, finish, no_sums
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.operators.base import Operator
 
-_REAL, _COMPLEX = np.dtype(float), np.dtype(complex)
+_REAL: np.dtype = np.dtype(float)
+_COMPLEX: np.dtype = np.dtype(complex)
 
 
 class RunningProduct:
@@ -69,7 +70,8 @@ class RunningProduct:
         x = np.ascontiguousarray(x, dtype)
         add = np.ascontiguousarray(self._zeros if add is None else add, dtype)
         changes = np.empty(x.shape, np.promote_types(self._matrix.dtype, "F" if is_complex else "f"))
-        sums, out = _real_rows(self._sums), np.empty(shape, dtype)
+        sums = _real_rows(self._sums)
+        out: Array = np.empty(shape, dtype)
         _begin_rows(_real_rows(x), _real_rows(self._last), sums, _real_rows(changes))
         answers = self._matrix.adjoint(changes) if self._transposed else self._matrix.forward(changes)
         if dtype == _COMPLEX:
