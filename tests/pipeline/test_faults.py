@@ -71,6 +71,9 @@ def test_an_interrupted_sweep_resumes(here, fault):
     if fault in ("Ctrl-C", "kill Snakemake"):
         assert process.output().count("ampsweep: stopped") == 1, process.output()
         assert "Traceback" not in process.output() and "distributed" not in process.output(), process.output()
+    if fault == "Ctrl-C":
+        assert process.output().splitlines()[-1].startswith("ampsweep: stopped"), process.output()
+        assert "Error" not in process.output(), process.output()
     kept = stored_luck(here)
     assert 0 < len(kept) < 120
     here.call(*RUN)

@@ -1,6 +1,8 @@
 """Starts Snakemake for `ampsweep run`, and fills in what the user's flags and profiles leave open."""
 
+import logging
 import os
+import signal
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -19,10 +21,18 @@ def snakemake(flags: list[str]) -> bool:
     _ensure_cache()
     try:
         parser, arguments = parse(flags)
+        if arguments.executor in (None, "local"):
+            signal.signal(signal.SIGINT, _stop_quietly)
         return args_to_api(arguments, parser)
     except Exception as error:
         print_exception(error)
         return False
+
+
+def _stop_quietly(*_: object) -> None:
+    """After Ctrl-C the running step says that it has stopped. Snakemake would add a report of its failure."""
+    logging.disable()
+    raise KeyboardInterrupt
 
 
 def parse(flags: list[str]) -> tuple[ArgumentParser, Namespace]:
