@@ -46,11 +46,9 @@ class Outputs:
         finally:
             shutil.rmtree(path, ignore_errors=True)
             if self._moved:
-                names = ", ".join(dict.fromkeys(name.partition("/")[0] for name in self._moved))
-                print(
-                    f"Set aside in {self._aside}, since it may not be possible to make them again: {names}",
-                    file=sys.stderr,
-                )
+                names = ("some figures" if name.startswith("figures/") else name for name in self._moved)
+                listed = ", ".join(dict.fromkeys(names))
+                print(f"Moved to {self._aside}, so that nothing is lost: {listed}", file=sys.stderr)
 
     def set_aside_all(self) -> None:
         for name in list(self.written):
