@@ -118,6 +118,7 @@ LABELLED = {
     "shuffled": lambda frame: frame.set_axis(IDS * 5 % 43).rename_axis("mouse").to_csv(),
     "no heading": lambda frame: frame.set_axis(IDS).to_csv(header=False),
     "times": lambda frame: frame.set_axis(np.arange(40) / 10).rename_axis("t").to_csv(),
+    "uneven times": lambda frame: frame.set_axis(np.sqrt(IDS + 0.5)).rename_axis("time (s)").to_csv(),
     "reset index": lambda frame: frame.set_axis(IDS).reset_index().to_csv(),
     "two levels": lambda frame: frame.set_index([IDS // 4, IDS % 4]).to_csv(),
     "years": lambda frame: frame.set_axis(range(2001, 2011), axis=1).to_csv(index=False),
@@ -136,6 +137,20 @@ def test_labels_that_could_be_data_are_refused_and_the_advice_works(tmp_path, ma
     path = tmp_path / "F.csv"
     path.write_text("# exported\n\n" + LABELLED[labels](pd.DataFrame(matrix, columns=list("abcdefghij"))))
     np.testing.assert_array_equal(as_advised(path, read_matrix, "an? "), matrix)
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_the_second_level_of_a_heading_is_not_a_row(tmp_path, index):
+    columns = pd.MultiIndex.from_product([["x", "y"], [1, 2, 3]])
+    pd.DataFrame(REALS[:, :6], columns=columns).to_csv(tmp_path / "F.csv", index=index)
+    np.testing.assert_array_equal(as_advised(tmp_path / "F.csv", read_matrix, "a heading"), REALS[:, :6])
+
+
+def test_an_id_to_the_right_of_the_data_is_not_read_as_data(tmp_path):
+    pd.DataFrame(REALS, columns=list("abcdefghij")).assign(id=IDS).to_csv(tmp_path / "F.csv")
+    with pytest.raises(StudyError, match=r"column 12 \('id'\).*`index_columns: 1` if it is data"):
+        read_matrix(tmp_path / "F.csv")
+    assert read_matrix(tmp_path / "F.csv", layout=Layout(index_columns=1)).shape == (40, 11)
 
 
 def test_data_that_could_be_labels_are_kept_when_the_user_says_so(tmp_path):
@@ -199,3 +214,14 @@ def test_a_study_says_which_is_meant(tmp_path):
         predict(**listed)
     assert predict(header_lines=1, **listed).chi == pytest.approx(predict(ensemble="rom", **keys).chi.item())
     assert len({identity(resolve(listed | {"header_lines": n}).model({})) for n in (0, 1)}) == 2
+
+
+def test_the_messages_about_a_layers_file_name_the_layers_keys(tmp_path):
+    pd.DataFrame(REALS, IDS).to_csv(tmp_path / "W.csv", header=False)
+    keys = {"model": "multilayer", "rho": 0.3, "alpha": 1, "N": 40, "layer1_ratio": 4}
+    keys |= {"layer1_ensemble": "file", "layer1_matrix": str(tmp_path / "W.csv")}
+    with pytest.raises(StudyError, match="`layer1_index_columns: 1` if it is an index"):
+        resolve(keys)
+    resolve(keys | {"layer1_index_columns": 1})
+    with pytest.raises(StudyError, match="`layer1_ratio` ask for a W of 40 × 20"):
+        resolve(keys | {"layer1_index_columns": 1, "layer1_ratio": 2})

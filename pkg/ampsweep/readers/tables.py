@@ -1,10 +1,10 @@
 """A table of numbers in text. pandas parses it; this module tells headings and an index from data."""
 
+import csv
 import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,11 @@ _NAME = re.compile(rf"(?!{_MISSING}$|.*\d[.,]\d)[(\[]?([^\W\d]|\ufffd)", re.I)
 # pandas leaves the heading of its index empty, and calls it "Unnamed: 0" once it has read the file back.
 _INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 _LIKE_INDEX = re.compile(r"(?i:(.*[ _.])?(id|idx|index)|level_\d+|unnamed: .*|row|sample)|.*[a-z]I[Dd]|")
+_TIME = re.compile(r"(t|time|timestamp|date)(?![a-z0-9])", re.I)
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}(?:,\d{3})+"
 # Headings are looked for in this many lines.
 _TOP = 100
+_LINE_BREAK = "a quoted cell runs over several lines; remove its line breaks"
 
 
 @dataclass(frozen=True)
@@ -35,23 +37,32 @@ class _Text:
     # The start of the command-line options for this file's layout, such as "--y-". Empty in a study.
     flag: str
 
-    def parse(self, start: int, stop: int | None = None, **options: Any) -> pd.DataFrame:
-        """The cells of some lines, labelled by line number. Short lines are filled up with empty cells."""
-        lines = self.lines[start:stop]
+    def parse(self, start: int) -> pd.DataFrame:
+        """The lines from `start` on, labelled by line number. Short lines are filled up with empty cells."""
+        lines = self.lines[start:]
         width = max(len(line.split(self.separator or None)) for line in lines)
         frame = pd.read_csv(
             io.BytesIO("\n".join(lines).encode()), sep=self.separator or r"\s+", names=range(width),
             skipinitialspace=True, skip_blank_lines=False, na_filter=False, low_memory=False,
-            **options,
         )  # fmt: skip
         if len(frame) != len(lines):
-            raise StudyError("a quoted cell runs over several lines; remove its line breaks")
-        return frame.set_axis(self.line_numbers[start:stop])
+            raise StudyError(_LINE_BREAK)
+        return frame.set_axis(self.line_numbers[start:])
 
     def cells(self, start: int, stop: int) -> list[list[str]]:
-        """The same as text, without the empty cells at the end of each line."""
-        rows = [[cell.strip() for cell in row] for row in self.parse(start, stop, dtype=object).to_numpy()]
-        return [row[: max((k for k, cell in enumerate(row) if cell), default=0) + 1] for row in rows]
+        """The cells of a few lines as text, without the empty ones at the end of each line.
+
+        pandas would take seconds over this if the table has thousands of columns.
+        """
+        lines = [line if self.separator else line.expandtabs() for line in self.lines[start:stop]]
+        rows = list(csv.reader(lines, delimiter=self.separator or " ", skipinitialspace=True))
+        if len(rows) != len(lines):
+            raise StudyError(_LINE_BREAK)
+        rows = [[cell.strip() for cell in row] for row in rows]
+        for row in rows:
+            while len(row) > 1 and not row[-1]:
+                row.pop()
+        return rows
 
     def option(self, name: str, value: int) -> str:
         return f"`{self.flag}{name.replace('_', '-')} {value}`" if self.flag else f"`{name}: {value}`"
@@ -88,10 +99,26 @@ def read_table(path: Path, layout: Layout, flag: str = "", rows: int | None = No
         raise StudyError(f"line {frame.index[-1]} ({label!r}) is a summary and not data; delete it")
     table = _numbers(text, frame.iloc[:, skip:])
     if layout.index_columns is None and table.shape[1] > 1:
-        named = heading and _LIKE_INDEX.fullmatch(heading[skip])
-        if named or (len(table) > 2 and could_be_labels(table.T, np.all(table == table.round(), axis=0))):
-            raise _index_in_doubt(text, frame, skip)
+        _refuse_doubtful_index(text, frame, table, heading[skip:], skip)
     return table
+
+
+def _refuse_doubtful_index(
+    text: _Text, frame: pd.DataFrame, table: Array, names: list[str], skip: int
+) -> None:
+    """Raise if a column of `table`, which is `frame` less `skip` columns, may only label the rows."""
+    whole = np.all(table == table.round(), axis=0)
+    named = names and (
+        _LIKE_INDEX.fullmatch(names[0]) or (_TIME.match(names[0]) and in_order(table.T[:1])[0])
+    )
+    if named or (len(table) > 2 and could_be_labels(table.T, whole)):
+        raise _index_in_doubt(text, frame, skip)
+    for column, name in enumerate(names):
+        if whole[column] and _LIKE_INDEX.fullmatch(name) and len(set(table[:, column])) == len(table):
+            raise StudyError(
+                f"column {skip + column + 1} ({name[:40]!r}) could be an index or data. Delete it if it is "
+                f"an index, or give {text.option('index_columns', skip)} if it is data"
+            )
 
 
 def _count_headings(text: _Text, index_columns: int | None, rows: int | None) -> int:
@@ -108,20 +135,25 @@ def _count_headings(text: _Text, index_columns: int | None, rows: int | None) ->
         return start
 
     # The next line holds numbers, but they may still be the names of the columns.
-    skip = int(bool(_NAME.match(last[0]))) if index_columns is None else index_columns
+    indexed = _NAME.match(last[0]) or (start > 0 and not top[start - 1][0])
+    skip = int(bool(indexed)) if index_columns is None else index_columns
     width = len(top[start]) - skip
     below_names = start > 0 and len(top[start - 1]) == len(last)
-    if width < 1 or (below_names and width < LONG):
+    # A heading that repeats its names may group the columns, which the next line then numbers.
+    grouped = start > 0 and len(set(top[start - 1])) < len(top[start - 1])
+    if width < 1 or (below_names and width < LONG and not grouped):
         return start
     sample = [(cells[skip:] + [""] * width)[:width] for cells in top[start:]]
     values = np.array([[_number(cell.replace(",", ".")) for cell in cells] for cells in sample], float)
     whole = np.array([all(cell.lstrip("+-").isdigit() for cell in cells) for cells in sample])
     if np.isnan(values[0]).any():
         return start
-    if counts_up(values[0]) and whole[0] and not whole[1:].any():
+    only_whole_line = whole[0] and not whole[1:].any()
+    if only_whole_line and counts_up(values[0]):
         return start + 1
     ordered = in_order(values)
-    if sample[0] in (["0"], ["0", "1"]) or could_be_labels(values, whole) or ordered[0] > ordered[1:].any():
+    stands_out = (only_whole_line and grouped) or ordered[0] > ordered[1:].any()
+    if stands_out or sample[0] in (["0"], ["0", "1"]) or could_be_labels(values, whole):
         line = text.line_numbers[start]
         raise StudyError(
             f"line {line} ({text.lines[start][:40]!r}) could be a heading or data. Give "
@@ -167,6 +199,8 @@ def _index_in_doubt(text: _Text, frame: pd.DataFrame, column: int, otherwise: st
 def _numbers(text: _Text, frame: pd.DataFrame) -> Array:
     """pandas leaves as text the columns that have a decimal comma or a fault."""
     words = frame.select_dtypes(exclude=["number", "bool"])
+    if words.empty:
+        return frame.to_numpy(float)
     cells = pd.Series(words.to_numpy().ravel(), words.index.repeat(words.shape[1]), str).str.strip()
     commas = cells[cells.str.contains(",")]
     points = cells.str.contains(".", regex=False).any() or any(kind.kind == "f" for kind in frame.dtypes)

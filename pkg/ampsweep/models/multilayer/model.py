@@ -93,6 +93,10 @@ class Multilayer(Measured, name="multilayer"):
                     "and layers are numbered from 1 without a gap, each with its ratio"
                 )
             layers.append(keys.under(f"layer{k}_").build(Layer))
+            try:
+                _ = layers[-1].ensemble.columns  # This reads a file, whose reader does not know the prefix.
+            except StudyError as error:
+                raise StudyError(re.sub(r"`(?=\w+: \d+`)", f"`layer{k}_", str(error))) from None
         parts = {"layers": tuple(layers), "ensemble": keys.read(cls, "ensemble")}
         iid = parts["ensemble"].iid and all(layer.ensemble.iid for layer in layers)
         parts["algorithm"] = keys.read(cls, "algorithm", auto="gamp" if iid else "vamp")
@@ -235,7 +239,13 @@ class Multilayer(Measured, name="multilayer"):
                     f"`layer{k}_ratio` = {self.layers[k - 1].ratio} leaves it {spec.shape[1]:,} inputs "
                     f"at N = {self.N}: change it, or `N`"
                 )
-            ensemble.check(spec.shape)
+            try:
+                ensemble.check(spec.shape)
+            except StudyError as error:
+                raise StudyError(
+                    f"`N` and `layer{k}_ratio` ask for a W of {spec.shape[0]} × {spec.shape[1]}, which "
+                    f"`layer{k}_ensemble` cannot give. For an F of that shape it says: {error}"
+                ) from None
 
     def realised(self, name: str, value: float) -> float:
         if number := re.fullmatch(r"layer(\d+)_ratio", name):
