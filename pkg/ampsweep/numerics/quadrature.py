@@ -7,6 +7,7 @@ broadcast, so one call makes the rules for a whole grid of parameters.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -150,6 +151,43 @@ def _graded(low: Array, high: Array, ratio: Array, step_size: float) -> Array:
             node, slope = _stretch(first + (np.int32(k) + 0.5) * spacing, own)
             nodes[k], weights[k] = node, slope * spacing
     return rule
+
+
+def lanczos_rule(
+    product: Callable[[Array], Array], start: Array, order: int, reorthogonalise: bool = False
+) -> tuple[Array, Array]:
+    """The Gauss rule for vᵀ f(A) v, by Lanczos' recurrence and the method of Golub and Welsch.
+
+    Parameters
+    ----------
+    product
+        It multiplies a vector by the symmetric matrix A.
+    start
+        The vector v, which is scaled to length one.
+    order
+        The number of nodes. There are fewer if v lies along fewer eigenvectors than that.
+    reorthogonalise
+        Whether to keep all Lanczos vectors and hold them orthogonal, so that no node is found twice.
+
+    Returns
+    -------
+    The nodes, and weights that add up to one.
+    """
+    vector, previous = start / np.linalg.norm(start), np.zeros(start.size)
+    diagonal, beside, basis = [], [0.0], np.zeros((order if reorthogonalise else 0, start.size))
+    for j in range(order):
+        image = product(vector) - beside[-1] * previous
+        diagonal.append(vector @ image)
+        image -= diagonal[-1] * vector
+        if reorthogonalise:
+            basis[j] = vector
+            image -= (basis @ image) @ basis
+        beside.append(float(np.linalg.norm(image)))
+        if beside[-1] <= 1e-10 * max(diagonal):
+            break
+        vector, previous = image / beside[-1], vector
+    nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside[1:-1], -1))
+    return nodes, vectors[0] ** 2
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The user's matrix with columns of equal length, held in the form that its size calls for."""
+"""The design matrix that `solve` works with: the user's F, with its columns scaled to length one."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,39 +12,45 @@ from ampsweep.core.errors import StudyError
 from ampsweep.numerics.jit import Array
 from ampsweep.own_data.inputs import Matrix, as_numbers, check_size
 
-# A sparse matrix or an operator with more entries than this is used through its products alone.
+# A sparse matrix or an operator with more entries than this is never made dense: only its products are used.
 MOST_ENTRIES = 5_000_000
-# So is an array whose shorter side is longer than this.
+# The same holds for any matrix whose shorter side is longer than this, since it takes too long to factorise.
 LONGEST_SIDE = 4000
+# An operator's column lengths are estimated from this many random products, which gives them to about 9%.
 _PROBES = 64
-# A column that varies by less than this share of its size is constant. An operator may round more.
+# A column counts as constant if it varies by less than this share of its mean. An operator gets a wider
+# margin, because it may work in single precision.
 _CONSTANT, _CONSTANT_OF_OPERATOR = 1e-13, 1e-7
 
 
 @dataclass(frozen=True)
 class Design:
-    """F[:, used] = matrix · diag(lengths), plus `means` if `centred`. The other columns say nothing."""
+    """F[:, used] = `matrix` · diag(`lengths`), plus the column means if `centred`.
+
+    The other columns are zero, or constant beside an intercept, so y says nothing about their coefficients.
+    """
 
     matrix: Array | LinearOperator
     used: NDArray[np.intp]
-    # The length of a column about its mean, which is what tells it from the others.
+    # The length of each used column after its mean is subtracted. A constant column has its full length.
     lengths: Array
-    # Of all columns, used or not.
+    # The mean of every column of F, used or not.
     means: Array
     centred: bool
     # F itself, if it is sparse and too large to be made dense.
-    stored: sparse.csr_array | None = None
+    sparse_original: sparse.csr_array | None = None
 
     @classmethod
     def of(cls, F: Matrix, centred: bool) -> Self:
+        """Scale the columns of F. If `centred`, subtract their means too, as an intercept requires."""
         rows, columns = F.shape
         small = min(F.shape) <= LONGEST_SIDE and (isinstance(F, np.ndarray) or rows * columns <= MOST_ENTRIES)
-        least = _CONSTANT_OF_OPERATOR if isinstance(F, LinearOperator) else _CONSTANT
+        tolerance = _CONSTANT_OF_OPERATOR if isinstance(F, LinearOperator) else _CONSTANT
         F = _dense(F) if small else F
         if not isinstance(F, LinearOperator):
             check_size("F", F if isinstance(F, np.ndarray) else F.data)
         means, lengths = _column_moments(F)
-        constant = lengths <= least * abs(means) * rows**0.5
+        constant = lengths <= tolerance * abs(means) * rows**0.5
         lengths[constant] = 0 if centred else abs(means[constant]) * rows**0.5
         used = np.flatnonzero(lengths)
         if not used.size:
@@ -59,7 +65,7 @@ class Design:
 
 
 def product(name: str, F: Any, x: Array) -> Array:
-    """F x. An operator shows what it holds only in its products, so they are checked."""
+    """F x, checked for errors and NaN, because an operator's entries cannot be checked in advance."""
     try:
         result = F @ x
     except (NotImplementedError, TypeError, ValueError) as error:
@@ -73,12 +79,13 @@ def _dense(F: Any) -> Array:
     if not isinstance(F, LinearOperator):
         return F.toarray() if sparse.issparse(F) else F
     tall = F if F.shape[0] >= F.shape[1] else _transposed(F)
-    # One vector at a time: many a `matvec` mistakes a matrix of one column.
+    # The vectors go one at a time, since a user's `matvec` often mishandles the columns that `matmat` passes.
     columns = np.array([product("F", tall, unit) for unit in np.eye(tall.shape[1])])
     return np.ascontiguousarray(columns.T) if tall is F else columns
 
 
 def _transposed(F: LinearOperator) -> LinearOperator:
+    """Fᵀ, after a check that u·(F v) = v·(Fᵀ u) for random u and v, loose enough for single precision."""
     rng = np.random.default_rng(0)
     u, v = (rng.standard_normal(size) for size in F.shape)
     forward, back = product("F", F, v), product("F", F.T, u)
@@ -88,10 +95,10 @@ def _transposed(F: LinearOperator) -> LinearOperator:
 
 
 def _column_moments(F: Any) -> tuple[Array, Array]:
-    """Each column's mean, and its length about that. An operator's lengths are estimates, good to 9%."""
+    """Each column's mean, and its length after that mean is subtracted."""
     rows, columns = F.shape
     if isinstance(F, np.ndarray):
-        # The rounding of its mean would give a constant column a length.
+        # A constant column gets the length zero exactly, which the rounding of its mean would spoil.
         return F.mean(0), F.std(0) * rows**0.5 * (np.ptp(F, axis=0) > 0)
     if sparse.issparse(F):
         means, zeros = F.mean(0), rows - np.bincount(F.indices, minlength=columns)
@@ -102,13 +109,16 @@ def _column_moments(F: Any) -> tuple[Array, Array]:
         probe = rng.standard_normal(rows)
         squares += product("F", transposed, probe - probe.mean()) ** 2
     lengths = np.sqrt(squares / _PROBES)
-    # Differences that may be the estimate's own error would only spoil a fast transform's flat spectrum.
+    # Lengths within a factor 1.5 of the median may differ only by the error of the estimate. They are made
+    # equal, so that a fast transform keeps its orthogonal rows.
     typical = np.median(lengths)
     lengths[(lengths > typical / 1.5) & (lengths < 1.5 * typical)] = typical
     return product("F", transposed, np.full(rows, 1 / rows)), lengths
 
 
 def _scaled(F: LinearOperator, used: NDArray[np.intp], lengths: Array, shift: Array) -> LinearOperator:
+    """(F[:, used] − shift)/lengths as an operator, which leaves a sparse F sparse."""
+
     def forward(w: Array) -> Array:
         x = np.zeros(F.shape[1])
         x[used] = w / lengths

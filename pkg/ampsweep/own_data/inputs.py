@@ -14,6 +14,7 @@ Matrix: TypeAlias = Array | sparse.csr_array | LinearOperator
 
 
 def as_matrix(name: str, value: Any) -> Matrix:
+    """`value` as an array, a sparse matrix or an operator. Errors call it `name`."""
     if isinstance(value, LinearOperator):
         if 0 in value.shape:
             raise StudyError(f"`{name}`: it holds no numbers")
@@ -25,6 +26,7 @@ def as_matrix(name: str, value: Any) -> Matrix:
 
 
 def as_measurements(value: Any, shape: tuple[int, ...]) -> Array:
+    """`value` as the vector y for a matrix of this `shape`. A single row or column is accepted too."""
     y = as_numbers("y", value)
     if y.shape not in ((shape[0],), (shape[0], 1), (1, shape[0])):
         hint = " (is `F` transposed?)" if y.shape in ((shape[1],), (shape[1], 1)) else ""
@@ -37,13 +39,14 @@ def as_measurements(value: Any, shape: tuple[int, ...]) -> Array:
 
 
 def check_size(name: str, values: Array) -> None:
-    """Beyond this range, squares of variances leave double precision."""
+    """Refuse numbers so large or so small that the squares of variances would leave double precision."""
     size = max(values.max(initial=0), -values.min(initial=0))
     if size and not 1e-35 < size < 1e35:
         raise StudyError(f"`{name}` has entries of size {size:.1g}; rescale it to between 1e-35 and 1e35")
 
 
 def as_numbers(name: str, value: Any) -> Any:
+    """`value` as a dense or sparse array of finite real numbers."""
     if np.ma.is_masked(value):
         raise StudyError(f"`{name}` has masked entries; fill them in or drop their rows")
     try:
