@@ -66,7 +66,7 @@ def test_the_first_steps_follow_state_evolution(K):
     runs = simulate(prior="rademacher", K=K, alpha=1.3, N=10_000, seeds=8, max_iterations=5, traces=True)
     states = islice(CommitteeCurve(Rademacher(), K).evolution(1.3, Modes(0.0, 0.0)), 5)
     assert_mean(
-        runs.mse_trace.transpose("seed", ...), [state.known.variance.trace(K) / K for state in states]
+        runs.mse_trace.transpose("seed", ...), [state.student.variance.trace(K) / K for state in states]
     )
 
 

@@ -12,7 +12,7 @@ from ampsweep.models.committee.denoise import binary_posterior
 from ampsweep.models.committee.theory.curve import ONSET, CommitteeCurve
 from ampsweep.models.committee.theory.labels import averages, gen_error
 from ampsweep.models.committee.theory.modes import Modes
-from ampsweep.models.committee.theory.weights import learn
+from ampsweep.models.committee.theory.weights import denoised
 from ampsweep.models.committee.theory.wide import wide_limit
 from ampsweep.models.committee.vote import Vote
 from ampsweep.priors.gaussian import Gaussian
@@ -84,7 +84,7 @@ def test_two_binary_units_lie_in_the_published_brackets():
 
 @pytest.mark.parametrize("prior", PRIORS)
 def test_two_unit_thresholds_do_not_move_with_the_quadrature(prior):
-    coarse, fine = branches(CommitteeCurve(prior, 2)), branches(CommitteeCurve(prior, 2, extra=1))
+    coarse, fine = branches(CommitteeCurve(prior, 2)), branches(CommitteeCurve(prior, 2, refinement=1))
     for name in ("threshold_instability", "threshold_it", "threshold_amp"):
         assert getattr(coarse, name) == pytest.approx(getattr(fine, name), abs=1e-5, nan_ok=True)
 
@@ -102,12 +102,13 @@ def test_two_unit_thresholds_do_not_move_with_the_quadrature(prior):
     ],
 )
 def test_stated_quadrature_error(K, precision, tolerance):
-    known = learn(Gaussian(), K, Modes(*precision))[0]
-    coarse, fine = (averages(K, known, extra) for extra in (0, 2))
+    student = denoised(Gaussian(), K, Modes(*precision))[0]
+    coarse, fine = (averages(K, student, refinement) for refinement in (0, 2))
     np.testing.assert_allclose(np.hstack(coarse), np.hstack(fine), rtol=tolerance)
-    assert gen_error(K, known) == pytest.approx(gen_error(K, known, 1), abs=5e-4)
+    assert gen_error(K, student) == pytest.approx(gen_error(K, student, 1), abs=5e-4)
     coarse, fine = (
-        learn(Rademacher(), K, Modes(precision[0] / 6, precision[1] / 6), extra) for extra in (0, 1)
+        denoised(Rademacher(), K, Modes(precision[0] / 6, precision[1] / 6), refinement)
+        for refinement in (0, 1)
     )
     np.testing.assert_allclose(coarse[0], fine[0], rtol=tolerance)
 
@@ -118,23 +119,23 @@ def test_both_sides_match_sampling(K, precision):
     x = rng.choice([-1.0, 1.0], (K, samples))
     field = matrix(precision, K) @ x + matrix(precision, K, 0.5) @ rng.standard_normal(x.shape)
     mean = binary_posterior(field, matrix(precision, K))[0]
-    known = learn(Rademacher(), K, precision)[0]
-    assert_mean((mean - x).sum(0) ** 2 / K, known.variance.common)
-    assert_mean(mean.var(0, ddof=1), known.overlap.specific)
-    np.testing.assert_allclose(np.add(*known), 1, atol=1e-5)
+    student = denoised(Rademacher(), K, precision)[0]
+    assert_mean((mean - x).sum(0) ** 2 / K, student.variance.common)
+    assert_mean(mean.var(0, ddof=1), student.overlap.specific)
+    np.testing.assert_allclose(np.add(*student), 1, atol=1e-5)
 
-    omega, noise = (matrix(modes, K, 0.5) @ rng.standard_normal(x.shape) for modes in known)
+    omega, noise = (matrix(modes, K, 0.5) @ rng.standard_normal(x.shape) for modes in student)
     y, vote, exact = (
         np.sign(np.sign(omega + noise).sum(0)),
-        Vote(matrix(known.variance, K)),
-        averages(K, known),
+        Vote(matrix(student.variance, K)),
+        averages(K, student),
     )
     score = vote.score(y, omega)[0]
     low, tie, high = (vote.chance(np.full(samples, label), omega) for label in (-1.0, 0.0, 1.0))
     assert_mean(score.sum(0) ** 2 / K, exact.fisher.common)
     assert_mean(score.var(0, ddof=1), exact.fisher.specific)
     assert_mean(xlogy(low, low) + xlogy(tie, tie) + xlogy(high, high), exact.free_entropy)
-    assert_mean(1 - np.max([low, tie, high], axis=0), gen_error(K, known))
+    assert_mean(1 - np.max([low, tie, high], axis=0), gen_error(K, student))
     assert_mean((y - high + low) ** 2, exact.gen_mse)
 
 
@@ -146,7 +147,7 @@ def test_the_curve_holds_what_iteration_reaches_and_the_free_entropy_is_stationa
     found = branches(curve)
     state = curve.fixed_point(found.reached(alpha), alpha)
     iterated = next(islice(curve.evolution(alpha, Modes(3.0, 0.05)), 110, None))
-    np.testing.assert_allclose(iterated.known, state.known, rtol=1e-3)
+    np.testing.assert_allclose(iterated.student, state.student, rtol=1e-3)
     np.testing.assert_allclose(state.precision, alpha * np.array(state.labels.fisher), rtol=1e-5)
     # Only at a stationary point is df/dα the output term alone.
     low, high = (curve.free_entropy(found.reached(at), at) for at in (alpha - 0.005, alpha + 0.005))

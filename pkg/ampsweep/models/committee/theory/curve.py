@@ -15,13 +15,13 @@ from scipy.interpolate import BSpline, make_interp_spline
 
 from ampsweep.models.branches import FixedPoints
 from ampsweep.models.committee.theory.labels import Averages, averages
-from ampsweep.models.committee.theory.modes import EXACT, Knowledge, Modes
-from ampsweep.models.committee.theory.weights import learn
+from ampsweep.models.committee.theory.modes import EXACT, Modes, OrderParameters
+from ampsweep.models.committee.theory.weights import denoised
 from ampsweep.models.evolution import fixed_point, iterates
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
 
-# Here the units differ so little that α(t) is the instability of the unspecialised fixed point.
+# At this t the units differ so little that α(t) is where the unspecialised fixed point loses its stability.
 ONSET = -16.0
 
 
@@ -29,7 +29,7 @@ class State(NamedTuple):
     """Everything that follows from the precision q̂ of the message to the weights."""
 
     precision: Modes
-    known: Knowledge
+    student: OrderParameters
     # The mutual information between one input's weights and that message, in nats.
     information: float
     labels: Averages
@@ -46,8 +46,8 @@ class CommitteeCurve(FixedPoints):
 
     prior: Prior
     K: int
-    # Refines every quadrature rule, which shows how accurate the default rules are.
-    extra: int = 0
+    # Above zero it makes every quadrature rule finer, which shows how accurate the default rules are.
+    refinement: int = 0
 
     # Two Gaussian units specialise without a jump, and that is their threshold.
     onset_is_threshold = True
@@ -61,6 +61,7 @@ class CommitteeCurve(FixedPoints):
         return math.inf if self.prior.continuous_weight else 0.0
 
     def grid(self) -> Array:
+        """Half steps in t where α(t) can turn, and whole steps in its smooth tails."""
         if not self.prior.continuous_weight:
             return np.r_[ONSET, -9:-4, -4:2.6:0.5]
         # With more units, α(t) takes longer to climb back above its value at the onset.
@@ -81,27 +82,31 @@ class CommitteeCurve(FixedPoints):
     def error(self, t: float) -> float:
         """At t = −∞ this is the error of the unspecialised fixed point where it loses its stability."""
         return (
-            0.0 if t == math.inf else _specialised(self, max(t, ONSET)).known.variance.trace(self.K) / self.K
+            0.0
+            if t == math.inf
+            else _specialised(self, max(t, ONSET)).student.variance.trace(self.K) / self.K
         )
 
     def free_entropy(self, t: float, alpha: float) -> float:
         """Φ_X + α Φ_out − tr(q q̂)/2, with Φ_X written as tr(q̂)/2 − I."""
         if t == math.inf:
             return -self.K * self.prior.entropy
-        precision, known, information, labels = self.fixed_point(t, alpha)
-        product = Modes(*np.multiply(precision, known.variance))
+        precision, student, information, labels = self.fixed_point(t, alpha)
+        product = Modes(*np.multiply(precision, student.variance))
         return alpha * labels.free_entropy - information + product.trace(self.K) / 2
 
     def fixed_point(self, t: float, alpha: float) -> State:
+        """The fixed point at `t`. Only the unspecialised one, at t = −∞, needs `alpha` to be specified."""
         if t == math.inf:
             return self._exact()
         return _unspecialised(self, alpha) if t == -math.inf else _specialised(self, t)
 
     def state(self, precision: Modes) -> State:
-        known, information = learn(self.prior, self.K, precision, self.extra)
-        if known.variance.specific < 1e-100:
+        """The student and the averages over the labels that follow from q̂ = `precision`."""
+        student, information = denoised(self.prior, self.K, precision, self.refinement)
+        if student.variance.specific < 1e-100:
             return self._exact()
-        return State(precision, known, information, averages(self.K, known, self.extra))
+        return State(precision, student, information, averages(self.K, student, self.refinement))
 
     def _exact(self) -> State:
         infinite = Modes(math.inf, math.inf)
@@ -134,6 +139,7 @@ def _table(curve: CommitteeCurve) -> BSpline:
     grid = curve.grid()[1:]
     common, alpha = [math.log(_specialised(curve, ONSET).precision.common)] * 2, []
     for t in grid.tolist():
+        # The guess extends the line through the last two solutions.
         state = _solve_common(curve, math.exp(t), 2 * common[-1] - common[-2])
         common.append(math.log(state.precision.common))
         alpha.append(math.log(state.alpha))

@@ -44,7 +44,7 @@ class Prediction(StateEvolution[State]):
         return self.curve.evolution(alpha, Modes(0.0, 0.0))
 
     def error(self, step: State) -> float:
-        return step.known.variance.common
+        return step.student.variance.common
 
     def outcome(self, alpha: float, last: State | None) -> dict[str, Any]:
         curve = self.curve
@@ -82,7 +82,7 @@ class Prediction(StateEvolution[State]):
 
 @lru_cache(maxsize=16)
 def _describe(curve: CommitteeCurve, state: State) -> dict[str, float]:
-    K, (overlap, variance) = curve.K, state.known
+    K, (overlap, variance) = curve.K, state.student
     # Rounding can leave 1e-30 where the units are alike.
     specialisation = overlap.specific if state.precision.specific else 0.0
     return {
@@ -91,7 +91,7 @@ def _describe(curve: CommitteeCurve, state: State) -> dict[str, float]:
         "overlap": overlap.trace(K) / K,
         "cross_overlap": (overlap.common - specialisation) / K if K > 1 else math.nan,
         "specialisation": specialisation if K > 1 else math.nan,
-        "gen_error": 0.0 if state.known == EXACT else gen_error(K, state.known, curve.extra),
+        "gen_error": 0.0 if state.student == EXACT else gen_error(K, state.student, curve.refinement),
         "gen_mse": state.labels.gen_mse,
         "stable": 1.0,
     }

@@ -1,7 +1,8 @@
 """A Gauss rule for averages over K independent, exchangeable units.
 
-One unit is singled out. The others enter through how many of them vote +1, so their order is irrelevant:
-n nodes a unit give C(n + K − 2, K − 1) terms for them, in place of n^(K − 1).
+The first unit is treated separately, since derivatives are taken in its field. The other K − 1 matter only
+through how many of them vote +1, so their order is irrelevant. With n nodes for each unit, that leaves the
+C(n + K − 2, K − 1) multisets of nodes to sum over, in place of n^(K − 1) tuples.
 """
 
 import math
@@ -10,15 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh_tridiagonal
 from scipy.special import erf, erfinv
 
 from ampsweep.numerics.jit import Array
+from ampsweep.numerics.quadrature import lanczos_rule
 
 Index = NDArray[np.intp]
 
-
-# A field that varies less than this is averaged to first order, which two nodes do exactly for any K.
+# Below this variance of a field, first order in the variance is enough, and two nodes give that for any K.
 NARROW = 1e-6
 # The largest K whose specialised fixed points are computed. The time grows about twofold with each unit.
 MOST_UNITS = 9
@@ -31,18 +31,21 @@ class Rule(NamedTuple):
     weights: Array
 
 
-def orders(K: int, variance: float, extra: int = 0) -> tuple[int, int]:
-    """How many nodes the singled-out unit and each other unit get, for fields of this `variance`."""
+def orders(K: int, variance: float, refinement: int = 0) -> tuple[int, int]:
+    """How many nodes the first unit and each other unit get, for fields of this `variance`.
+
+    The counts are empirical. The manual's page on the committee lists the errors that they leave.
+    """
     if variance < NARROW:
         return 2, 2
     if K > 5:
         # The number of terms grows as order^(K − 1), so a narrow law gets only the nodes that it needs.
-        return 12 + 4 * extra, (5 if variance < 0.02 else 6 if variance < 0.2 else 8) + extra
-    return (40 if K < 3 else 20) + 4 * extra, {2: 32, 3: 18, 4: 12}.get(K, 10) + extra
+        return 12 + 4 * refinement, (5 if variance < 0.02 else 6 if variance < 0.2 else 8) + refinement
+    return (40 if K < 3 else 20) + 4 * refinement, {2: 32, 3: 18, 4: 12}.get(K, 10) + refinement
 
 
-def normal_law(mean: float, variance: float) -> Rule:
-    """N(mean, variance), sampled finely, and most finely near zero, where a unit's vote changes."""
+def sampled_normal(mean: float, variance: float) -> Rule:
+    """N(mean, variance) on 400 points within nine deviations. They crowd near zero, where a vote changes."""
     deviation = math.sqrt(variance)
     core = 2 * min(deviation, 1.0)
     u = np.arcsinh((abs(mean) + 9 * deviation) / core) * np.linspace(-1, 1, 400)
@@ -56,35 +59,36 @@ def unit_rule(law: Rule, order: int, scale: float) -> Rule:
 
     A unit's vote saturates as erf does, so this rule stays accurate for a law too wide for Gauss-Hermite.
     """
-    x, mass = erf(law.nodes / scale), law.weights
-    basis = np.zeros((order, len(x)))
-    diagonal, beside = np.zeros(order), np.zeros(order)
-    vector = np.sqrt(mass / mass.sum())
-    for j in range(order):  # Lanczos, then Golub and Welsch.
-        basis[j] = vector
-        vector = x * vector
-        diagonal[j] = vector @ basis[j]
-        for _ in range(2):
-            vector -= (basis @ vector) @ basis
-        beside[j] = np.linalg.norm(vector)
-        vector /= beside[j]
-    nodes, vectors = eigh_tridiagonal(diagonal, beside[:-1])
-    return Rule(scale * erfinv(np.clip(nodes, -1 + 1e-15, 1 - 1e-15)), vectors[0] ** 2)
+    x = erf(law.nodes / scale)
+    nodes, weights = lanczos_rule(lambda v: x * v, np.sqrt(law.weights), order, reorthogonalise=True)
+    return Rule(scale * erfinv(np.clip(nodes, -1 + 1e-15, 1 - 1e-15)), weights)
 
 
-def tally(minus: NDArray[Any], plus: NDArray[Any], weight: Array, units: int) -> tuple[NDArray[Any], Array]:
-    """For each multiset of `units` nodes: the chance of 0, 1, ... votes for +1, and its weight.
+def vote_counts(
+    minus: NDArray[Any], plus: NDArray[Any], weight: Array, units: int
+) -> tuple[NDArray[Any], Array]:
+    """The law of the number of votes for +1 among `units` independent units.
 
-    `minus` and `plus` give each node's chance of either vote along their first axis. Other axes come last
-    in the result, after the count and the multiset.
+    Parameters
+    ----------
+    minus, plus
+        The chance of either vote, for a unit at each node. Any further axes are carried along.
+    weight
+        The quadrature weight of each node.
+    units
+        The number of units.
+
+    Returns
+    -------
+    The chances on the axes (number of votes, multiset of nodes, ...), and the weight of each multiset.
     """
     chances, total = np.ones((1, 1, *plus.shape[1:]), plus.dtype), np.ones(1)
     for parent, node, orderings in _multisets(len(weight), units):
-        known = chances[:, parent]
-        chances = np.zeros((len(known) + 1, *known.shape[1:]), plus.dtype)
-        np.multiply(known, minus[node], out=chances[:-1])
-        known *= plus[node]
-        chances[1:] += known
+        fewer = chances[:, parent]
+        chances = np.zeros((len(fewer) + 1, *fewer.shape[1:]), plus.dtype)
+        np.multiply(fewer, minus[node], out=chances[:-1])
+        fewer *= plus[node]
+        chances[1:] += fewer
         total = total[parent] * weight[node] * orderings
     return chances, total
 

@@ -5,44 +5,47 @@ import math
 import numpy as np
 from scipy.special import expit, xlogy
 
-from ampsweep.models.committee.theory.modes import Knowledge, Modes
-from ampsweep.models.committee.theory.rule import Rule, normal_law, orders, tally, unit_rule
+from ampsweep.models.committee.theory.modes import Modes, OrderParameters
+from ampsweep.models.committee.theory.rule import Rule, orders, sampled_normal, unit_rule, vote_counts
 from ampsweep.priors.base import Prior
 
+# The width over which a binary weight's posterior mean, tanh of its field, saturates. `unit_rule` takes it.
 _SCALE = 3.0
 
 
-def learn(prior: Prior, K: int, precision: Modes, extra: int = 0) -> tuple[Knowledge, float]:
-    """The overlap and the error under a message of this `precision` q̂, and the mutual information in nats."""
+def denoised(prior: Prior, K: int, precision: Modes, refinement: int = 0) -> tuple[OrderParameters, float]:
+    """q and V after the denoiser has seen a message of the `precision` q̂, and its information in nats."""
     if K > 1 and not prior.continuous_weight:
-        return _binary(prior, K, precision, extra)
+        return _binary(prior, K, precision, refinement)
     # Gaussian weights are rotation invariant, so each mode is a scalar problem.
     overlap, variance = prior.overlap_and_mmse(np.array(precision))
     information = Modes(*prior.information(np.array(precision)).tolist())
-    return Knowledge(Modes(*overlap.tolist()), Modes(*variance.tolist())), information.trace(K)
+    return OrderParameters(Modes(*overlap.tolist()), Modes(*variance.tolist())), information.trace(K)
 
 
-def _binary(prior: Prior, K: int, precision: Modes, extra: int) -> tuple[Knowledge, float]:
-    """`learn` for ±1 weights.
+def _binary(prior: Prior, K: int, precision: Modes, refinement: int) -> tuple[OrderParameters, float]:
+    """`denoised` for ±1 weights.
 
     The message is equivalent to seeing each weight with the precision h = q̂_specific, and also their sum S,
     as gain·S plus a standard normal. The gain carries the excess of q̂_common over h.
     """
     h = max(precision.specific, 1e-100)
     gain = math.sqrt(max(precision.common - h, 0) / K)
-    field, mass = normal_law(h, h)
+    # A weight's field is N(h, h) or N(−h, h), as the teacher's weight is +1 or −1.
+    field, mass = sampled_normal(h, h)
     law = Rule(field, mass + mass[::-1])
-    first, other = (unit_rule(law, order, _SCALE) for order in orders(K, h, extra))
-    votes, others = tally(expit(-2 * other.nodes), expit(2 * other.nodes), other.weights, K - 1)
+    first, other = (unit_rule(law, order, _SCALE) for order in orders(K, h, refinement))
+    votes, others = vote_counts(expit(-2 * other.nodes), expit(2 * other.nodes), other.weights, K - 1)
 
     # The integrands are even in the noisy sum and vary over 1/gain, which sets the midpoint rule's step.
-    step = 0.7 / max(gain, 1.2) / (1 + extra)
+    step = 0.7 / max(gain, 1.2) / (1 + refinement)
     seen = np.arange(step / 2, gain * K + 7, step)
     sums = np.arange(-K, K + 1, 2.0)[:, None]
     likelihood = np.exp(-((seen - gain * sums) ** 2) / 2) / math.sqrt(2 * math.pi)
     # S is measured from its likeliest value, so that a tiny variance keeps its digits.
     likeliest = sums[likelihood.argmax(0), 0]
     moments = np.stack([likelihood * (sums - likeliest) ** power for power in range(3)])
+    # Averages over the other weights, given that the first is −1 or +1. The axes are (power, multiset, seen).
     if_minus, if_plus = votes.T @ moments[:, :-1], votes.T @ moments[:, 1:]
 
     totals = np.zeros(5)
@@ -51,6 +54,7 @@ def _binary(prior: Prior, K: int, precision: Modes, extra: int) -> tuple[Knowled
         density, offset, square = minus + plus
         inverse = 1 / np.maximum(density, 1e-300)
         mean = offset + likeliest * density
+        # In turn: E[S]², (E[x₁] − E[S]/K)², Var S and Var x₁ under the posterior, and the entropy of `seen`.
         terms = (
             mean * mean * inverse,
             (plus[0] - minus[0] - mean / K) ** 2 * inverse,
@@ -63,4 +67,4 @@ def _binary(prior: Prior, K: int, precision: Modes, extra: int) -> tuple[Knowled
     overlap = Modes(sum_overlap / K, spread * K / (K - 1))
     variance = Modes(sum_variance / K, (K * own_variance - sum_variance / K) / (K - 1))
     information = K * float(prior.information(np.array(h))) + entropy - math.log(2 * math.pi * math.e) / 2
-    return Knowledge(overlap, variance), information
+    return OrderParameters(overlap, variance), information

@@ -19,11 +19,14 @@ from ampsweep.models.branches import FixedPoints, branches
 from ampsweep.numerics.jit import Array
 from ampsweep.priors.base import Prior
 
+# The share of the variance of sign(z) that is linear in a standard normal z.
 _LINEAR = 2 / math.pi
 
 
 @dataclass(frozen=True)
 class WideLimit:
+    """The thresholds as K → ∞, each divided by the power of K with which it grows."""
+
     # The limit of alpha_it/K.
     alpha_it: float
     # The least α/K with a stable specialised fixed point.
@@ -33,7 +36,17 @@ class WideLimit:
 
 
 def wide_limit(prior: Prior) -> WideLimit:
-    """The thresholds of a committee with weights from `prior`, scaled by their powers of K, as K → ∞."""
+    """The thresholds of a committee with very many hidden units.
+
+    Parameters
+    ----------
+    prior
+        The law of the weights: `Gaussian()` or `Rademacher()`.
+
+    Returns
+    -------
+    The limits of `alpha_it`/K, `alpha_spinodal`/K and `alpha_amp`/K².
+    """
     found = branches(_Curve(prior, Sign()))
     return WideLimit(found.threshold_it, found.threshold_spinodal, _instability())
 
