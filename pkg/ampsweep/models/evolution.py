@@ -63,13 +63,19 @@ def trace(errors: Iterable[float], stop: Stop) -> Array:
 def settle(states: Iterable[S], order_parameters: Callable[[S], Iterable[float]], enough: float = 0.0) -> S:
     """The state at which an iteration comes to rest.
 
-    Args:
-        states: The state after each iteration.
-        order_parameters: The non-negative numbers of a state that must stop changing, with the error first.
-        enough: The iteration also ends if the error falls to this value, or is not finite.
+    Parameters
+    ----------
+    states
+        The state after each iteration.
+    order_parameters
+        Gives the non-negative numbers of a state that must stop changing, with the error first.
+    enough
+        The iteration also ends if the error falls to this value, or is not finite.
 
-    Raises:
-        FloatingPointError: If the iteration keeps oscillating, or is still moving after `LONGEST` steps.
+    Returns
+    -------
+    The first state whose order parameters change by less than 1e-9 of their size. If they keep oscillating
+    or `LONGEST` steps have passed, 1e-5 is accepted. Otherwise `FloatingPointError` is raised.
     """
     previous: Any = math.nan
     move: Any = 0.0
@@ -78,6 +84,7 @@ def settle(states: Iterable[S], order_parameters: Callable[[S], Iterable[float]]
         now = np.fromiter(order_parameters(state), float)
         if not enough < now[0] < math.inf:
             return state
+        # The change is relative, except that an order parameter far below the error counts as zero.
         last_move, move, previous = move, (now - previous) / (now + 1e-5 * now[0]), now
         reversals += np.min(move * last_move) < -1e-6
         if np.abs(move).max() < 1e-9 or reversals > 60:
@@ -90,10 +97,8 @@ def settle(states: Iterable[S], order_parameters: Callable[[S], Iterable[float]]
 def fixed_point(update: Callable[[Array], Array], guess: Array, tolerance: float = 1e-9) -> Array:
     """A point u near `guess` with |update(u) − u| below `tolerance`, or as small as quadrature allows.
 
-    The first step is a plain iteration, and the next ones are Broyden's, so a few updates are enough.
-
-    Raises:
-        FloatingPointError: If none is found.
+    The first step is a plain iteration, and the next ones are Broyden's, so a few updates are enough. If no
+    such point is found, `FloatingPointError` is raised.
     """
     return broyden(lambda u: update(u) - u, guess, -np.eye(len(guess)), tolerance=tolerance)
 
@@ -124,12 +129,13 @@ class TracedCurve(FixedPoints, Generic[E]):
     followed by the order parameters u, and the residual is update(u, control) − u. Where one equation can be
     solved for the control, as m̂ = αG can for α, leave out that equation and the control's entry.
 
-    Args:
-        start: A guess of the least informed fixed point. Its first entry must rise as the error falls.
-        effort: `difference`, `shortest` and `most_steps`, as for `Path`.
-
-    Raises:
-        FloatingPointError: If the curve cannot be followed from `start`.
+    Parameters
+    ----------
+    start
+        A guess of the least informed fixed point. Its first entry must rise as the error falls. If the curve
+        cannot be followed from there, `FloatingPointError` is raised.
+    effort
+        `difference`, `shortest` and `most_steps`, as for `Path`.
     """
 
     def __init__(self, start: Array, **effort: Any) -> None:
@@ -178,13 +184,18 @@ class TracedCurve(FixedPoints, Generic[E]):
 def budget_threshold(errors: Callable[[float], Iterable[float]], stop: Stop, unlimited: float) -> float:
     """The α, or other control that lowers the error, above which the target is met within the budget.
 
-    Args:
-        errors: Gives the error after each iteration at a given α.
-        stop: The target and the budget.
-        unlimited: The threshold without a budget, where the search starts.
+    Parameters
+    ----------
+    errors
+        Gives the error after each iteration at a given α.
+    stop
+        The target and the budget.
+    unlimited
+        The threshold without a budget. The search starts 1% above it.
 
-    Returns:
-        The threshold, or NaN if the target is met nowhere near `unlimited`.
+    Returns
+    -------
+    The threshold, or NaN if the target is met nowhere near `unlimited`.
     """
 
     def margin(log_alpha: float) -> float:

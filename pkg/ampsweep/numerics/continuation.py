@@ -27,16 +27,23 @@ def broyden(
 ) -> Array:
     """Solve `residual` = 0 by Broyden's method, at one evaluation a step.
 
-    Args:
-        residual: The equations.
-        guess: Where to start.
-        jacobian: An estimate of the derivative. Any rows beyond the equations are constraints: every step
-            is orthogonal to them.
-        radius: How far from `guess` the solution may lie.
-        tolerance: The norm of the residual that is small enough.
+    Parameters
+    ----------
+    residual
+        The equations.
+    guess
+        Where to start.
+    jacobian
+        An estimate of the derivative. Any rows beyond the equations are constraints: every step is
+        orthogonal to them.
+    radius
+        How far from `guess` the solution may lie.
+    tolerance
+        The norm of the residual that is small enough.
 
-    Raises:
-        FloatingPointError: If no solution is found.
+    Returns
+    -------
+    The solution. If none is found within 16 steps, `FloatingPointError` is raised.
     """
     point, value = guess, np.zeros(len(jacobian))
     best, least, stalled, step = guess, math.inf, 0, None
@@ -46,6 +53,7 @@ def broyden(
         if step is not None:
             jacobian = jacobian + np.outer(value, step) / (step @ step)
         size = float(np.linalg.norm(value))
+        # A step makes progress if it takes at least 30% off the smallest residual so far.
         stalled = stalled + 1 if size > 0.7 * least else 0
         if size < least:
             best, least = point, size
@@ -68,19 +76,32 @@ class _Node(NamedTuple):
 class Path:
     """The curve on which n equations in n + 1 unknowns hold, by pseudo-arclength continuation.
 
-    Args:
-        residual: The equations. It raises `FloatingPointError` where they have no value.
-        start: A point near the curve. The path leaves it in the direction in which the first unknown rises.
-        stride: The most that each unknown may change in a step from a given point.
-        done: Whether the path ends at a given point.
-        difference: The shift with which derivatives are taken by finite differences.
-        shortest: The path is given up if its steps get shorter than this.
-        most_steps: It is also given up after this many steps.
+    Each step goes along the tangent, and Broyden's method then returns to the curve. A step that fails is
+    halved, and the next one is doubled where the curve is nearly straight.
 
-    Attributes:
-        points: The nodes of the path, one a row.
-        t: The length of the path up to each node, as a root mean square over the unknowns.
-        complete: False if the path was given up before it was `done`.
+    Parameters
+    ----------
+    residual
+        The equations. It raises `FloatingPointError` where they have no value.
+    start
+        A point near the curve. The path leaves it in the direction in which the first unknown rises.
+    stride
+        The most that each unknown may change in a step from a given point.
+    done
+        Whether the path ends at a given point.
+    difference
+        The shift with which derivatives are taken by finite differences.
+    shortest, most_steps
+        The path is given up if its steps get shorter than `shortest`, or after `most_steps` steps.
+
+    Attributes
+    ----------
+    points
+        The nodes of the path, one in each row.
+    t
+        The length of the path up to each node, as a root mean square over the unknowns.
+    complete
+        False if the path was given up before it was `done`.
     """
 
     def __init__(
@@ -143,6 +164,7 @@ class Path:
         return (np.array(shifted) - self._residual(point)).T / self._difference
 
     def _node(self, point: Array, heading: Array) -> _Node:
+        """`point` with its tangent, which is the null vector of the Jacobian. `heading` is the last one."""
         jacobian = self._jacobian(point)
         _, slopes, directions = np.linalg.svd(jacobian)
         tangent, free = directions[-1], directions[np.sum(slopes > _LEAST_SLOPE) :]

@@ -1,1 +1,1 @@
-"""Eigenvalue distributions and their transforms of free probability."""
+"""Eigenvalue distributions and their Green's functions and R-transforms."""

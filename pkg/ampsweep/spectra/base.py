@@ -8,10 +8,10 @@ from ampsweep.numerics.jit import Array
 
 
 class Spectrum(ABC):
-    """The law of an eigenvalue x. Equations are those of Opper and Çakmak (2020).
+    """The law of an eigenvalue x. Equation numbers are those of Opper and Çakmak (2020).
 
-    The transforms take w = G(z) = E 1/(z − x) (equation 7) for a real z outside the support. It is positive
-    above the support and negative below it.
+    The argument w of the R-transform is a value of the Green's function G(z) = E 1/(z − x) (equation 7), for
+    a real z outside the support. So w is positive for z above the support, and negative for z below it.
     """
 
     @abstractmethod
@@ -20,7 +20,7 @@ class Spectrum(ABC):
 
     @abstractmethod
     def r_slope(self, w: float) -> float:
-        """R'(w)."""
+        """The derivative R'(w)."""
 
     @property
     def green_at_edge(self) -> float:
@@ -29,7 +29,10 @@ class Spectrum(ABC):
 
 
 class Ratio(NamedTuple):
-    """The function (a + b x)/(c + d x). Products, resolvents and linear estimators all have this form."""
+    """The function (a + b x)/(c + d x), to be applied to a matrix.
+
+    The matrix itself, its resolvents and the ridge estimator all have this form.
+    """
 
     a: float = 0.0
     b: float = 0.0
@@ -45,12 +48,12 @@ class Ratio(NamedTuple):
         return cls(-r, 1.0, 1 + w * r, -w)
 
 
-class Solved(Spectrum):
-    """A spectrum without closed forms. One search gives both transforms."""
+class NumericalSpectrum(Spectrum):
+    """A spectrum whose R-transform is found by root finding. The same search gives its derivative."""
 
     @abstractmethod
     def centre(self, w: float) -> tuple[float, float]:
-        """R(w), and the mean square of `Ratio.centred` there."""
+        """The r at which `Ratio.centred(w, r)` has mean zero, which is R(w), and its mean square there."""
 
     def r_transform(self, w: float) -> float:
         return self.centre(w)[0]
@@ -59,10 +62,10 @@ class Solved(Spectrum):
         return _r_slope(w, self.centre(w)[1])
 
 
-class Empirical(Solved):
-    """The eigenvalues of one symmetric matrix T, in a form whose ratios cost O(N): equations 9 and 10."""
+class Empirical(NumericalSpectrum):
+    """The spectrum of one symmetric matrix T (equations 9 and 10), for which a `Ratio` costs O(N)."""
 
-    # No eigenvalue lies outside them.
+    # A lower and an upper bound on the eigenvalues.
     bounds: tuple[float, float]
 
     @abstractmethod
@@ -74,15 +77,18 @@ class Empirical(Solved):
         """The mean and the mean square of `ratio` over the eigenvalues. NaN if its pole is among them."""
 
     def centre(self, w: float, guess: float = math.nan) -> tuple[float, float]:
-        """By Newton's method on 1/G within a bracket."""
+        """By Newton's method on 1/G(r + 1/w) − 1/w from `guess`, with bisection where a step fails.
+
+        R(w) lies between `low` and `high`. The ratio has its pole at r + 1/w, which must stay outside the
+        spectrum, and `safe` is the last r for which it did.
+        """
         low, high = self.bounds
         resolution = 1e-15 * max(abs(low), abs(high))
-        # Beyond the spectrum, on the side of w, the pole is surely outside it.
         safe = high if w > 0 else low
         r = guess if low <= guess <= high else safe
         while True:
             mean, square = self.moments(Ratio.centred(w, r))
-            # A pole on the far side of all eigenvalues is as wrong as one among them.
+            # This rejects a pole among the eigenvalues, where the mean is NaN, or on their wrong side.
             if not 1 + w * mean > 0:
                 if high - low <= resolution:
                     return safe, self.moments(Ratio.centred(w, safe))[1]
@@ -90,7 +96,7 @@ class Empirical(Solved):
                 r = (low + high) / 2
                 continue
             step = mean * (1 + w * mean) / (1 + w * (2 * mean + w * square))
-            # Newton's method doubles the digits, so this step leaves a rounding error.
+            # Newton's method doubles the digits, so after a step this small only rounding error is left.
             if abs(step) <= max(resolution, 1e-10 * math.sqrt(square / (1 + w * w * square) ** 3)):
                 return r + step, square
             safe = r
@@ -100,8 +106,8 @@ class Empirical(Solved):
             r = r + step if low < r + step < high else (low + high) / 2
 
 
-class Tracked(Solved):
-    """The transforms of one matrix at a w that moves in small steps. Each search starts from the last."""
+class Tracked(NumericalSpectrum):
+    """The R-transform of one matrix, for a w that moves in small steps. Each search starts from the last."""
 
     def __init__(self, spectrum: Empirical) -> None:
         self._spectrum = spectrum
@@ -115,4 +121,5 @@ class Tracked(Solved):
 
 
 def _r_slope(w: float, square: float) -> float:
+    """R'(w), from the mean square of `Ratio.centred`."""
     return square / (1 + w * w * square)

@@ -1,4 +1,4 @@
-"""A list of eigenvalues."""
+"""The spectrum of a matrix whose eigenvalues are known."""
 
 import math
 

@@ -25,7 +25,7 @@ class Semicircle(Spectrum):
 
 @dataclass(frozen=True)
 class Signs(Spectrum):
-    """±`scale` in equal shares: the random orthogonal model."""
+    """The eigenvalues ±`scale` in equal shares, as in the random orthogonal model."""
 
     scale: float = 1.0
 

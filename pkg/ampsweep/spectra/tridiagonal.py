@@ -13,10 +13,11 @@ from ampsweep.spectra.base import Empirical, Ratio
 
 
 class Tridiagonal(Empirical):
-    """A symmetric matrix with `diagonal`, and `beside` next to it."""
+    """A symmetric tridiagonal matrix. `beside` holds the entries next to the `diagonal`."""
 
     def __init__(self, diagonal: Array, beside: Array) -> None:
         self.diagonal, self.beside = diagonal, beside
+        # Gershgorin's bound.
         reach = 2 * float(np.abs(beside).max(initial=0))
         self.bounds = float(diagonal.min()) - reach, float(diagonal.max()) + reach
 
@@ -29,6 +30,7 @@ class Tridiagonal(Empirical):
         return _moments(self.diagonal, self.beside, *ratio)
 
     def affine(self, scale: float, shift: float = 0.0) -> "Tridiagonal":
+        """scale · T + shift · I."""
         return Tridiagonal(scale * self.diagonal + shift, scale * self.beside)
 
 
@@ -39,13 +41,16 @@ def goe(n: int, rng: np.random.Generator) -> Tridiagonal:
 
 
 def bidiagonal(n: int, m: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The diagonal and the entries below it of B, where U B Vᵀ is an n × m matrix of N(0, 1) entries."""
+    """A lower bidiagonal B with the singular values of an n × m matrix of N(0, 1) entries.
+
+    Returns its diagonal and the entries below that.
+    """
     main = np.sqrt(rng.chisquare(m - np.arange(min(n, m))))
     return main, np.sqrt(rng.chisquare(n - 1 - np.arange(min(n - 1, m))))
 
 
 def wishart(n: int, m: int, rng: np.random.Generator) -> Tridiagonal:
-    """X Xᵀ for an n × m matrix X with entries of variance 1/n."""
+    """A matrix with the eigenvalues of X Xᵀ, for an n × m Gaussian X with entries of variance 1/n."""
     main, below = bidiagonal(n, m, rng)
     diagonal, beside = np.zeros(n), np.zeros(n - 1)
     diagonal[: main.size] = main**2
@@ -58,7 +63,7 @@ def wishart(n: int, m: int, rng: np.random.Generator) -> Tridiagonal:
 def _apply(
     diagonal: Array, beside: Array, a: float, b: float, c: float, d: float, x: Array, out: Array
 ) -> None:
-    """Elimination needs no pivoting, since c + d T is definite."""
+    """Solve (c + d T) out = (a + b T) x by Gaussian elimination. A definite matrix needs no pivoting."""
     n = x.size
     carry = np.empty(n)
     for i in range(n):
@@ -80,10 +85,14 @@ def _apply(
 
 @kernel
 def _moments(diagonal: Array, beside: Array, a: float, b: float, c: float, d: float) -> tuple[float, float]:
-    """Two derivatives at s = 0 of ln det(c + d T + s (a + b T)), carried through its pivots."""
+    """The mean and the mean square of the ratio, without computing eigenvalues.
+
+    They follow from the first two derivatives at s = 0 of ln det(c + d T + s (a + b T)). The determinant is
+    the product of the pivots of Gaussian elimination, so their recurrence is differentiated along the way.
+    """
     sign = c + d * diagonal[0]
-    # Of the last pivot p: 1/p, p'/p and p''/p.
-    inverse = slope = curve = 0.0
+    # 1/p, p'/p and p''/p for the latest pivot p.
+    inverse = slope = curvature = 0.0
     first = second = 0.0
     for i in range(diagonal.size):
         weight = beside[i - 1] ** 2 * inverse if i else 0.0
@@ -92,8 +101,8 @@ def _moments(diagonal: Array, beside: Array, a: float, b: float, c: float, d: fl
             return math.nan, math.nan
         inverse = 1 / pivot
         lean = b - d * slope
-        curve = (d * d * curve - 2 * lean * lean) * weight * inverse
+        curvature = (d * d * curvature - 2 * lean * lean) * weight * inverse
         slope = (a + b * diagonal[i] - d * (b + lean) * weight) * inverse
         first += slope
-        second += slope * slope - curve
+        second += slope * slope - curvature
     return first / diagonal.size, second / diagonal.size

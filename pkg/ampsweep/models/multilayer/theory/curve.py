@@ -21,10 +21,10 @@ from ampsweep.models.glm.theory import linear_step
 from ampsweep.models.glm.theory.curve import BayesCurve, recovery_limit
 from ampsweep.models.multilayer.stack import Stack
 from ampsweep.models.multilayer.theory import recursion
-from ampsweep.models.multilayer.theory.recursion import SHARPEST, Beliefs
+from ampsweep.models.multilayer.theory.recursion import SHARPEST, Estimates
 from ampsweep.numerics.jit import Array
 
-# The range of u, for entries of unit size.
+# The range of u = ln m̂ that is traced. m̂ is measured in units in which a level's entries have size one.
 _FIRST, _LAST = -16.0, 30.0
 # A discrete vector counts as exact below this error, as a share of Q.
 _EXACT = 1e-20
@@ -45,39 +45,40 @@ class StackPoint(NamedTuple):
     control: float
     error: float
     m_hat: Array
-    beliefs: Beliefs
+    estimates: Estimates
 
 
 class StackCurve(TracedCurve[StackPoint]):
     """The fixed points of the layers as the signal's m̂ changes, with all pieces joined into one path.
 
-    Past `_LAST` a message stops getting sharper, and the layer that it enters is made wider instead. Those
-    points solve no real problem, but they lead to the next fixed point of the deeper levels, where the next
-    piece starts.
+    A piece ends where the signal is exact. To find the next piece, the path goes on in an artificial way:
+    past u = `_LAST` a message stops getting sharper, and the layer that it enters is made wider instead.
+    Those points solve no real problem, but they lead to the next fixed point of the deeper levels.
     """
 
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self.power = np.array([level.power for level in stack.levels])
         self._unit = np.append(self.power[:-1], self.power[-1] / stack.prior.sparsity)
-        start = recursion.messages(stack, recursion.uninformed(stack), math.exp(_FIRST) / self._unit[0])
+        start = recursion.from_signal(stack, recursion.uninformed(stack), math.exp(_FIRST) / self._unit[0])
         super().__init__(np.log(start * self._unit))
         if not self.path.complete:
             raise FloatingPointError(f"the curve of fixed points is lost past {self.path.points[-1]}")
 
     def evaluate(self, point: Array) -> StackPoint:
         widening, m_hat = _widening(point), np.exp(point) / self._unit
-        beliefs = recursion.beliefs(self.stack, np.exp(point - widening) / self._unit, np.exp(widening))
-        residual = np.log(beliefs.replies * self._unit[1:]) - point[1:]
-        return StackPoint(residual, m_hat[0], beliefs.error[0], m_hat, beliefs)
+        estimates = recursion.from_prior(self.stack, np.exp(point - widening) / self._unit, np.exp(widening))
+        residual = np.log(estimates.replies * self._unit[1:]) - point[1:]
+        return StackPoint(residual, m_hat[0], estimates.error[0], m_hat, estimates)
 
     def stride(self, point: Array) -> Array:
-        # Priors and channels have their features at moderate m̂, and smooth tails.
+        # Folds occur at moderate m̂, so steps are short there. They are longer between the pieces.
         features = (point > -4) & (point < 7)
         return np.where(features, 0.3, 1.5) if self.on_piece(point) else np.where(features, 0.6, 4.0)
 
     def done(self, point: Array) -> bool:
-        deepest_known = point[-1] > 20 or self.state(point).beliefs.error[-1] < _EXACT * self.power[-1]
+        """The curve ends once the deepest level is known, or all but known, and the last piece is over."""
+        deepest_known = point[-1] > 20 or self.state(point).estimates.error[-1] < _EXACT * self.power[-1]
         return deepest_known and not self.on_piece(point)
 
     def on_piece(self, point: Array) -> bool:
@@ -89,7 +90,7 @@ class StackCurve(TracedCurve[StackPoint]):
 
         As in the binary perceptron, that needs only a finite precision, however noisy the measurements are.
         """
-        for level, error in zip(self.stack.levels[1:], self.at(t).beliefs.error[1:], strict=True):
+        for level, error in zip(self.stack.levels[1:], self.at(t).estimates.error[1:], strict=True):
             if not level.channel.noiseless:
                 break
             if level.channel.divergence == 0.5 and error < SHARPEST * level.power:
@@ -97,12 +98,14 @@ class StackCurve(TracedCurve[StackPoint]):
         return False
 
     def levels(self, t: float) -> Levels:
+        """The order parameters of the fixed point at `t`."""
         state = self.at(t)
-        return Levels(state.m_hat, state.beliefs.overlap, state.beliefs.error)
+        return Levels(state.m_hat, state.estimates.overlap, state.estimates.error)
 
     def information(self, t: float) -> float:
+        """The mutual information between the signal and its message, at the fixed point `t`."""
         state = self.at(t)
-        return recursion.information(self.stack, state.m_hat, state.beliefs)
+        return recursion.information(self.stack, state.m_hat, state.estimates)
 
 
 def _widening(u: Array) -> Array:
@@ -130,7 +133,7 @@ class Piece(FixedPoints):
 
     @cached_property
     def limit(self) -> float:
-        """As for one layer, with the degrees of freedom that the signal has at the end of this piece."""
+        """The α at which this piece reaches zero error, from the signal's degrees of freedom at its end."""
         if self.curve.knows_discrete_input(self.t[-1]):
             return 0.0
         channel, end = self.curve.stack.levels[0].channel, self.curve.levels(self.t[-1])
@@ -138,7 +141,10 @@ class Piece(FixedPoints):
         return linear_step.limit_with_rank(self.ensemble, recovery_limit(freedom, channel), freedom)
 
     def _freedom(self, end: Levels) -> float:
-        """The signal's degrees of freedom an entry, the limit of m̂·V. The curve tells which count applies."""
+        """The signal's degrees of freedom per entry, which is the limit of m̂·V.
+
+        Each layer has two possible counts. The one that is closer to m̂·V at the `end` of the piece applies.
+        """
         stack = self.curve.stack
         freedom = stack.prior.continuous_weight
         for k in range(len(stack.layers), 0, -1):
@@ -155,6 +161,7 @@ class Piece(FixedPoints):
         return self.t
 
     def control(self, t: Array) -> Array:
+        """The α for which each `t` is a fixed point. For independent entries it is m̂/G."""
         channel, points = self.curve.stack.levels[0].channel, [self.point(one) for one in t]
         m_hat, overlap, error = np.array(points)[:, :, 0].T
         alpha = m_hat / averages.fisher(channel, overlap, error)
@@ -177,6 +184,7 @@ class Piece(FixedPoints):
         if t == -math.inf:
             return Levels(0 * power, 0 * power, power)
         near, far = self.t[:2] if t < self.t[0] else self.t[:-3:-1]
+        # The logarithms of (m̂, overlap, error) at the nearer end and at the node next to it.
         end, before = (np.log(np.maximum(curve.levels(node), 1e-300)) for node in (near, far))
         if t < math.inf:
             return Levels(*np.exp(np.minimum(end + (end - before) * (t - near) / (near - far), 700)))
@@ -219,13 +227,12 @@ def pieces(stack: Stack, ensemble: Ensemble) -> tuple[Piece, ...]:
     """The pieces of the curve for measurements from `ensemble`, starting with the least informed."""
     curve = StackCurve(stack)
     nodes = zip(curve.path.t, map(curve.on_piece, curve.path.points), strict=True)
-    runs = [np.array([t for t, _ in run]) for real, run in groupby(nodes, lambda node: node[1]) if real]
+    groups = [np.array([t for t, _ in group]) for real, group in groupby(nodes, lambda node: node[1]) if real]
     # Once a discrete input is exact the quadrature no longer resolves it, and would show a false branch.
-    runs = [
-        t[: next((i + 1 for i, node in enumerate(t) if curve.knows_discrete_input(node)), None)] for t in runs
-    ]
-    found = [Piece(curve, runs[0], ensemble)]
-    for t in (run for run in runs[1:] if len(run) > 2):
+    ends = [next((i + 1 for i, at in enumerate(t) if curve.knows_discrete_input(at)), None) for t in groups]
+    first, *later = (t[:end] for t, end in zip(groups, ends, strict=True))
+    found = [Piece(curve, first, ensemble)]
+    for t in (t for t in later if len(t) > 2):
         # A later piece starts where a deeper level is unstable, so it is cut where α first falls.
         falling = np.flatnonzero(np.diff(np.log(Piece(curve, t, ensemble).control(t))) < -1e-5)
         found += [Piece(curve, t[falling[0] :], ensemble)] if falling.size else []

@@ -26,7 +26,7 @@ class StackOptimum:
         self.pieces, self.channel, self.ensemble = pieces(stack, ensemble), stack.levels[0].channel, ensemble
 
     def predict(self, alpha: float, landscape: bool = False) -> dict[str, Any]:
-        """The optimum's variables. There is no `landscape`, since a stack has several order parameters."""
+        """The optimum's variables. `landscape` is ignored, since a stack has several order parameters."""
         best, t = _optimum(self.pieces, alpha)
         first = branches(self.pieces[0])
         _, overlap, error = (float(values[0]) for values in best.point(t))
@@ -53,12 +53,12 @@ class StackOptimum:
 
 def _optimum(found: tuple[Piece, ...], alpha: float) -> tuple[Piece, float]:
     """The piece that holds the optimum, and the optimum's t."""
-    best = max(found, key=lambda piece: _height(piece, alpha)) if found[1:] else found[0]
+    best = max(found, key=lambda piece: _best_free_entropy(piece, alpha)) if found[1:] else found[0]
     return best, branches(best).optimal(alpha)
 
 
-def _height(piece: Piece, alpha: float) -> float:
-    """The largest free entropy on `piece`."""
+def _best_free_entropy(piece: Piece, alpha: float) -> float:
+    """The largest free entropy on `piece`, or −∞ if it has no stable fixed point at this α."""
     found = branches(piece)
     if piece.t[0] > 0 and not any(branch.low < alpha <= branch.high for branch in found.stable):
         return -math.inf
@@ -67,7 +67,12 @@ def _height(piece: Piece, alpha: float) -> float:
 
 @lru_cache(maxsize=1024)
 def _thresholds(found: tuple[Piece, ...]) -> dict[str, Any]:
-    good = max(found, key=lambda piece: (_height(piece, _AMPLE), -piece.limit)) if found[1:] else found[0]
+    """The transitions of the optimum, within and between pieces. `good` is the best piece at large α."""
+    good = (
+        max(found, key=lambda piece: (_best_free_entropy(piece, _AMPLE), -piece.limit))
+        if found[1:]
+        else found[0]
+    )
     if good is found[0]:
         return it_thresholds(branches(good))
 
@@ -88,12 +93,12 @@ def _thresholds(found: tuple[Piece, ...]) -> dict[str, Any]:
 
 def _takeover(found: tuple[Piece, ...], good: Piece) -> float:
     """The α above which the optimum stays on the piece `good`."""
-    if _height(good, _AMPLE) == math.inf:
+    if _best_free_entropy(good, _AMPLE) == math.inf:
         return good.limit
 
     def lead(log_alpha: float) -> float:
         alpha = math.exp(log_alpha)
-        rival = max(_height(piece, alpha) for piece in found if piece is not good)
-        return max(_height(good, alpha) - rival, -1)
+        rival = max(_best_free_entropy(piece, alpha) for piece in found if piece is not good)
+        return max(_best_free_entropy(good, alpha) - rival, -1)
 
     return math.exp(root(lead, -math.log(_AMPLE), math.log(_AMPLE)))

@@ -28,13 +28,13 @@ _NUDGE = 1e-10
 SHARPEST = 1e-16
 
 
-class Beliefs(NamedTuple):
-    """What is known of the stack, given the precision m̂ of the message to each level from the data's side."""
+class Estimates(NamedTuple):
+    """The state of all levels, given the precision m̂ of the message to each from the side of the data."""
 
     # For each level, m and V.
     overlap: Array
     error: Array
-    # For each layer, the m̂ that it sends back to its input, and its E ln Z.
+    # For each layer, the m̂ of its reply, which is the message back to its input, and its E ln Z.
     replies: Array
     log_partition: Array
     # For each layer, its matrix's part of the free entropy.
@@ -42,13 +42,17 @@ class Beliefs(NamedTuple):
 
 
 def layer_averages(stack: Stack, k: int, m: float, V: float, m_hat: float) -> LayerAverages:
-    """The averages over layer k, given the overlap m and variance V of W·input, and m̂ for its output."""
+    """The averages over layer k, given the overlap m and variance V of W·input, and m̂ for its output.
+
+    The quadrature cannot resolve very small variances. So it is run at `resolved` in place of V, and at
+    `blurred` in place of Σ = 1/m̂, and its results are scaled back by their known asymptotic laws.
+    """
     level, output = stack.levels[k], stack.levels[k - 1].power
     channel, sigma, floor = level.channel, 1 / min(max(m_hat, 1 / SILENT), 1 / TINY), SHARPEST * level.power
     if level.centred and channel.even:
         m += _NUDGE * level.power
     if channel.exact_share:
-        # Exact equations depend only on the ratio of V to Σ, so both can be scaled up until they resolve.
+        # Where the output is an exact function of z, only V/Σ matters, so both are scaled up by `zoom`.
         zoom = max(1.0, 10 * floor / (V + sigma))
         resolved, sigma = zoom * V + SHARPEST * min(zoom * sigma, level.power), zoom * sigma
         blurred = max(sigma, 1e-24 * resolved)
@@ -65,17 +69,21 @@ def layer_averages(stack: Stack, k: int, m: float, V: float, m_hat: float) -> La
     return LayerAverages(*np.array([log_z, fisher * zoom, overlap, error]))
 
 
-def beliefs(stack: Stack, m_hat: Array, widening: Array | None = None) -> Beliefs:
+def from_prior(stack: Stack, m_hat: Array, widening: Array | None = None) -> Estimates:
     """The pass from the prior to the signal.
 
-    Args:
-        stack: The model.
-        m_hat: The precision of the message to each level.
-        widening: For each layer, a factor by which its reply is multiplied. `StackCurve` uses it.
+    Parameters
+    ----------
+    stack
+        The model.
+    m_hat
+        The precision of the message to each level.
+    widening
+        For each layer, a factor on its width, which multiplies its reply. `StackCurve` uses it.
     """
     depth = len(stack.layers)
-    found = Beliefs(*np.empty((2, depth + 1)), *np.empty((3, depth)))
-    overlap, error = found.overlap, found.error
+    state = Estimates(*np.empty((2, depth + 1)), *np.empty((3, depth)))
+    overlap, error = state.overlap, state.error
     overlap[-1], error[-1] = stack.prior.overlap_and_mmse(m_hat[-1])
     z = None
     for k in range(depth, 0, -1):
@@ -87,14 +95,14 @@ def beliefs(stack: Stack, m_hat: Array, widening: Array | None = None) -> Belief
             gram = linear_step.spectrum(layer.ensemble, layer.ratio)
             x = Input.of(m_hat[k] / factor, overlap[k], error[k], prior_variance(stack, k, z))
             z = linear_step.output(gram, x)
-        averages = layer_averages(stack, k, z.overlap, z.variance, m_hat[k - 1])
-        found.log_partition[k - 1], fisher, overlap[k - 1], error[k - 1] = map(float, averages)
+        means = layer_averages(stack, k, z.overlap, z.variance, m_hat[k - 1])
+        state.log_partition[k - 1], fisher, overlap[k - 1], error[k - 1] = map(float, means)
         reply = layer.ratio * fisher
         if not layer.ensemble.iid and x.freedom:
             returned = linear_step.channel_variance(channel, fisher, z.variance, 1 / m_hat[k - 1])
             reply = 1 / max(x.variance * gram.to_prior(returned / x.variance), TINY)
-        found.replies[k - 1], found.log_volume[k - 1] = factor * reply, z.log_volume
-    return found
+        state.replies[k - 1], state.log_volume[k - 1] = factor * reply, z.log_volume
+    return state
 
 
 def prior_variance(stack: Stack, k: int, z: Output | None) -> float:
@@ -104,37 +112,37 @@ def prior_variance(stack: Stack, k: int, z: Output | None) -> float:
     return float(gen_mse(stack.levels[k + 1].channel, FieldLaw(z.overlap, z.variance)))
 
 
-def messages(stack: Stack, known: Beliefs, first: float) -> Array:
+def from_signal(stack: Stack, state: Estimates, first: float) -> Array:
     """GAMP's pass from the signal to the prior: each level's m̂, starting from the signal's, `first`."""
     m_hat = [first]
     for k, layer in enumerate(stack.layers, 1):
-        fisher = layer_averages(stack, k, known.overlap[k], known.error[k], m_hat[-1]).fisher
+        fisher = layer_averages(stack, k, state.overlap[k], state.error[k], m_hat[-1]).fisher
         m_hat.append(layer.ratio * float(fisher))
     return np.array(m_hat)
 
 
-def uninformed(stack: Stack) -> Beliefs:
-    """What is known without any measurement."""
-    return beliefs(stack, np.zeros(len(stack.levels)))
+def uninformed(stack: Stack) -> Estimates:
+    """The state without any measurement."""
+    return from_prior(stack, np.zeros(len(stack.levels)))
 
 
 def evolve(stack: Stack, alpha: float) -> Iterator[Array]:
     """Each level's error after each iteration of multi-layer GAMP, for matrices with independent entries."""
 
-    def update(known: Beliefs) -> Beliefs:
-        fisher = float(averages.fisher(stack.levels[0].channel, known.overlap[0], known.error[0]))
-        return beliefs(stack, messages(stack, known, alpha * fisher))
+    def update(state: Estimates) -> Estimates:
+        fisher = float(averages.fisher(stack.levels[0].channel, state.overlap[0], state.error[0]))
+        return from_prior(stack, from_signal(stack, state, alpha * fisher))
 
-    return (known.error for known in iterates(update, uninformed(stack)))
+    return (state.error for state in iterates(update, uninformed(stack)))
 
 
-def information(stack: Stack, m_hat: Array, known: Beliefs) -> float:
+def information(stack: Stack, m_hat: Array, state: Estimates) -> float:
     """I(x; R) per entry of the signal at a fixed point, where R is x seen with the precision m̂[0].
 
     Each layer is a generalised linear model whose output is measured in noise. Its free entropy is −h(R).
     """
     total = float(stack.prior.information(m_hat[-1]))
     for k in range(len(stack.layers), 0, -1):
-        own = -known.log_partition[k - 1] - 0.5 * math.log(math.tau * math.e / m_hat[k - 1])
-        total = own + (total + known.log_volume[k - 1] / 2) / stack.layers[k - 1].ratio
+        own = -state.log_partition[k - 1] - 0.5 * math.log(math.tau * math.e / m_hat[k - 1])
+        total = own + (total + state.log_volume[k - 1] / 2) / stack.layers[k - 1].ratio
     return total
