@@ -1,4 +1,4 @@
-"""The Python interface: a study's keys in, labelled datasets out. Nothing here leaves a file behind."""
+"""The Python interface: a study's keys in, labelled datasets out. No file outlasts the process."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +13,7 @@ from ampsweep.core.errors import StudyError
 from ampsweep.core.scratch import reusing_memory
 from ampsweep.core.study import Study
 from ampsweep.core.threads import one_thread
-from ampsweep.schema.frozen import freeze
+from ampsweep.schema.frozen import freeze, process_folder
 from ampsweep.schema.resolve import resolve
 from ampsweep.schema.stored import study_of
 from ampsweep.store import theory
@@ -36,7 +36,8 @@ def predict(**keys: Any) -> xr.Dataset:
     xarray.Dataset
         What `theory.zarr` holds. Without values for the control it has the thresholds only.
     """
-    with _frozen(resolve(keys, theory_only=True)) as study:
+    study = resolve(keys, theory_only=True)
+    with TemporaryDirectory(prefix="ampsweep-") as scratch, _frozen(study, Path(scratch)) as study:
         refuse_auto(study)
         return theory.to_dataset(study)
 
@@ -63,7 +64,8 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
     study = resolve(keys)
     if (count := study.count() * study.options.seeds) * memory.RESULT_BYTES > memory.available():
         raise StudyError(f"the results of {count:,} runs do not fit in this machine's memory: lower `seeds`")
-    with _frozen(study) as study, ExitStack() as stack:
+    # The copies stay, for `fit_thresholds` and for the next call with the same files.
+    with _frozen(study, process_folder()) as study, ExitStack() as stack:
         pool: driver.Pool
         if client is None:
             memory.refuse_oversize(study, memory.available())
@@ -79,7 +81,8 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
         with one_thread(), reusing_memory():
             sweep.ask(one.rounds(ledger) for one in campaigns)
             sweep.run(pool)
-            return runs.to_dataset(study, {one.curve.identity: one.table(ledger) for one in campaigns})
+            tables = {one.curve.identity: one.table(ledger) for one in campaigns}
+            return runs.to_dataset(study, tables, quick=True)
 
 
 def fit_thresholds(runs: xr.Dataset, **options: Any) -> xr.Dataset:
@@ -89,7 +92,7 @@ def fit_thresholds(runs: xr.Dataset, **options: Any) -> xr.Dataset:
     ----------
     runs
         What `simulate` returns, an opened `runs.zarr`, or a selection of either. Theory uses the input files
-        that made the runs, which the dataset holds.
+        as they were during the runs. If neither they nor their spectra can be had, this raises `StudyError`.
     **options
         A `criterion`, `precision` or `control` to replace the study's. A store never runs code by itself, so
         name the study's `plugins` again unless they are loaded. They must be those that made the runs.
@@ -108,15 +111,14 @@ def fit_thresholds(runs: xr.Dataset, **options: Any) -> xr.Dataset:
 
 
 @contextmanager
-def _frozen(study: Study) -> Iterator[Study]:
-    """`study`, reading temporary copies of its input files."""
-    with TemporaryDirectory(prefix="ampsweep-") as scratch:
-        study = freeze(study, Path(scratch))
-        study.confirm()
-        try:
-            yield study
-        except StudyError as error:
-            for name, copy in study.copies.items():  # The user knows a file by its own name.
-                error.args = (str(error).replace(str(copy), name),)
-            raise
-        study.confirm()
+def _frozen(study: Study, folder: Path) -> Iterator[Study]:
+    """`study`, reading copies in `folder` of its input files."""
+    study = freeze(study, folder)
+    study.confirm()
+    try:
+        yield study
+    except StudyError as error:
+        for name, copy in study.copies.items():  # The user knows a file by its own name.
+            error.args = (str(error).replace(str(copy), name),)
+        raise
+    study.confirm()

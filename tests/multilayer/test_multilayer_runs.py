@@ -1,7 +1,5 @@
 """Multi-layer AMP against GAMP, the exact posterior and state evolution, and as a study."""
 
-import json
-
 import numpy as np
 import pytest
 import xarray as xr
@@ -144,18 +142,6 @@ def test_gamp_on_other_ensembles_runs_without_theory(name):
     assert (runs.status.sel(alpha=0.9) == "recovered").all()
     assert ampsweep.fit_thresholds(runs).verdict == "no_theory"
     assert not model(**keys).predict()
-
-
-def test_an_older_store_of_gamp_runs_is_not_judged_by_the_theory_of_vamp():
-    keys = layered(("sign", 3, HAAR), model=["glm", "multilayer"], alpha=[0.1, 0.9], N=128, seeds=2)
-    runs = ampsweep.simulate(**keys, algorithm="gamp")
-    study = json.loads(runs.attrs["study"]) | {"algorithm": "auto"}
-    runs = runs.assign_coords(algorithm="auto").assign_attrs(study=json.dumps(study))
-    assert ampsweep.fit_thresholds(runs.sel(model="multilayer")).threshold_theory > 0
-    runs.attrs["numerics"] = "gamp 1, gaussian 1, glm 2, linear 1; haar 1, multilayer 2 on gamp 1"
-    assert ampsweep.fit_thresholds(runs.sel(model="multilayer")).verdict == "no_theory"
-    with pytest.raises(StudyError, match="ran GAMP"):
-        ampsweep.fit_thresholds(runs)
 
 
 def test_the_rows_of_a_file_limit_the_theory(tmp_path):

@@ -1,5 +1,6 @@
 """A result is tied to the input files and plugins that made it."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -17,9 +18,9 @@ from ampsweep.core.component import Component
 from ampsweep.pipeline.folder import Folder
 from ampsweep.pipeline.plan import Plan
 from ampsweep.pipeline.settings import Settings
-from ampsweep.schema.frozen import restore
+from ampsweep.schema.frozen import process_folder, restore
 from ampsweep.schema.resolve import resolve
-from ampsweep.store import files, metadata
+from ampsweep.store import files
 from ampsweep.sweep import driver
 from ampsweep.sweep.shipping import shipped
 from support.workspace import same_runs
@@ -87,7 +88,6 @@ READERS = {
 }
 MINE = {"plugins": "mine.py", "prior": "mine", "alpha": [0.3, 0.6], "N": 40, "seeds": 2}
 SPECTRUM = {"model": "ising", "ensemble": "spectrum", "h": 1, "beta": [0.2, 0.4], "N": 40, "seeds": 2}
-MATRIX = {"ensemble": "file", "prior": "gaussian", "noise": 0.1, "alpha": [0.5, 1], "seeds": 8}
 
 
 @pytest.fixture(autouse=True)
@@ -172,6 +172,22 @@ def test_a_file_that_a_plugin_declares_is_frozen_like_any_input(monkeypatch):
     assert restore(saved).model({}).prior.parts()[1][0] == 0.2
 
 
+def test_a_file_that_a_plugin_declares_is_not_stored_but_found_by_its_digest():
+    declared = '    table: Path = key("the share", "number.txt")\n    def parts'
+    plugin(MIXTURE.replace("    def parts", declared).replace("SHARE", "float(self.table.read_text())"))
+    runs, folder = ampsweep.simulate(**MINE), Folder.of(resolve(MINE | {"name": "s"})).frozen()
+    assert json.loads(runs.attrs["inputs"])["files"]["number.txt"].keys() == {"sha256"}
+    table = ampsweep.fit_thresholds(runs)
+    files.write_zarr(runs, folder / "runs.zarr")
+    process_folder.cache_clear()  # As in another process.
+    xr.testing.assert_equal(ampsweep.fit_thresholds(runs), table)
+    Path("number.txt").write_text("0.3")
+    with pytest.raises(StudyError, match=r"made from number\.txt"):
+        ampsweep.fit_thresholds(runs)
+    folder.path.rename("moved")
+    xr.testing.assert_equal(ampsweep.fit_thresholds(xr.open_zarr("moved/runs.zarr")), table)
+
+
 def test_simulate_reads_an_input_file_as_it_was_at_the_start(monkeypatch):
     keys = SPECTRUM | {"eigenvalues": "e.npy"}
     np.save("e.npy", np.linspace(-1, 1, 40))
@@ -209,39 +225,6 @@ def test_a_later_job_refuses_a_plugin_whose_data_has_changed():
     Path("number.txt").write_text("0.3")
     with pytest.raises(StudyError, match="`mine` no longer computes"):
         restore(saved)
-
-
-def test_a_store_gets_the_same_verdict_without_its_input_files(monkeypatch):
-    rng = np.random.default_rng(0)
-    for name, scale in [("F.npy", 1), ("G.npy", np.geomspace(1, 30, 24))]:
-        np.save(name, rng.standard_normal((24, 24)) * scale)
-    runs = ampsweep.simulate(**MATRIX, matrix=["F.npy", "G.npy"])
-    criterion = {"observable": "mse", "below": 0.6}
-    table, cut = ampsweep.fit_thresholds(runs), ampsweep.fit_thresholds(runs, criterion=criterion)
-    assert len(np.unique(table.point_theory)) == 4
-    shutil.copy("G.npy", "F.npy")
-    xr.testing.assert_equal(ampsweep.fit_thresholds(runs), table)
-
-    Path("far").mkdir()
-    monkeypatch.chdir("far")
-    files.write_zarr(runs, Path("runs.zarr"))
-    opened = xr.open_zarr("runs.zarr")
-    xr.testing.assert_equal(ampsweep.fit_thresholds(opened.sel(matrix="F.npy")), table.sel(matrix="F.npy"))
-    xr.testing.assert_equal(ampsweep.fit_thresholds(opened, criterion=criterion), cut)
-
-
-def test_a_file_too_large_to_hold_is_found_beside_the_store_or_asked_for(monkeypatch):
-    monkeypatch.setattr(metadata, "MOST_HELD_BYTES", 100)
-    np.save("F.npy", np.random.default_rng(0).standard_normal((24, 24)))
-    runs = ampsweep.simulate(**MATRIX, matrix="F.npy")
-    table = ampsweep.fit_thresholds(runs)
-    folder = Folder.of(resolve(MATRIX | {"matrix": "F.npy", "name": "s"})).frozen()
-    files.write_zarr(runs, folder / "runs.zarr")
-    np.save("F.npy", np.eye(24))
-    with pytest.raises(StudyError, match=r"made from F\.npy"):
-        ampsweep.fit_thresholds(runs)
-    folder.path.rename("moved")
-    xr.testing.assert_equal(ampsweep.fit_thresholds(xr.open_zarr("moved/runs.zarr")), table)
 
 
 def test_runs_are_judged_only_with_the_plugin_that_made_them():

@@ -13,6 +13,8 @@ from ampsweep.core.errors import StudyError
 from ampsweep.core.key import REQUIRED, Key, Value, keys_of, pick, spelling
 
 T = TypeVar("T")
+# Ends the name of a file that holds a `Component.summary`, in the .npz format.
+SUMMARY_SUFFIX = ".ampsweep-summary"
 
 
 class Component:
@@ -64,6 +66,15 @@ class Component:
     def from_keys(cls, keys: "Keys") -> Self:
         """Override where a field is not simply the study key of the same name."""
         return keys.build(cls)
+
+    def summary(self, quick: bool) -> Mapping[str, Any] | None:
+        """The arrays that theory needs of this component's input file, or None if it needs the file itself.
+
+        A store of runs holds them and may be published, so they must not give away private data. When it
+        is judged again, the component's `Path` leads to them and ends in `SUMMARY_SUFFIX`. With `quick`,
+        return None rather than compute for long.
+        """
+        return None
 
 
 @dataclass(frozen=True)
@@ -123,8 +134,9 @@ class Keys:
             self.taken[label] = spec, None if inherited else noted
             return converted
         if spec.only and spelling(value) not in spec.only:
-            owner = getattr(cls, "name", "this study")
-            raise StudyError(f"`{label}` cannot be {value!r}: `{owner}` takes `{'` or `'.join(spec.only)}`")
+            if spec.role != "solver":
+                raise spec.not_taken(label, value, getattr(cls, "name", "this study"))
+            value = spec.default  # The value is meant for another of the study's models. `Study` checks that.
         member = spec.type.named(auto if auto and spelling(value) == "auto" else value, label)
         self.taken[label] = spec, None if inherited else spelling(value)
         return member.from_keys(self)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ampsweep.core import behaviour
-from ampsweep.core.component import Component, built_in
+from ampsweep.core.component import SUMMARY_SUFFIX, Component, built_in
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import Role, keys_of
 from ampsweep.core.protocol import Model, Streams
@@ -103,7 +103,8 @@ def _describe(part: Any, roles: tuple[Role, ...]) -> str:
     if isinstance(part, tuple):
         return f"[{','.join(_describe(item, roles) for item in part)}]"
     if isinstance(part, Path):
-        return file_digest(part)
+        # A summary lies in a folder that is named by the digest of the file that it stands for.
+        return part.parent.name if part.suffix == SUMMARY_SUFFIX else file_digest(part)
     # To 12 digits, so that NumPy's 0.39999999999999997 is the 0.4 of a study file.
     return repr(float(f"{part:.12g}") if isinstance(part, float) else part)
 

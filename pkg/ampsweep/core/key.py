@@ -54,6 +54,10 @@ class Key:
     def for_solver(self) -> "Key":
         return dataclasses.replace(self, role="solver")
 
+    def not_taken(self, name: str, value: Any, owner: str) -> StudyError:
+        """The error for a component that is not among `only`."""
+        return StudyError(f"`{name}` cannot be {value!r}: `{owner}` takes `{'` or `'.join(self.only)}`")
+
     def convert(self, name: str, value: Any) -> Any:
         """`value` as this key's type, or an error that names the key."""
         if value is self.default and (value is None or self.type is not Path):

@@ -10,7 +10,7 @@ from typing import Any
 
 from ampsweep.core.component import Keys, built_in
 from ampsweep.core.identity import components, confirm, identity, version
-from ampsweep.core.key import Key, Value, choice
+from ampsweep.core.key import Key, Value, choice, keys_of
 from ampsweep.core.options import Options
 from ampsweep.core.protocol import Model, Variable
 
@@ -40,6 +40,14 @@ class Study:
     options: Options
     # In a frozen study, the private copy of each input file and plugin, by the user's name for it.
     copies: Mapping[str, Path] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Refuse a solver that none of the models takes."""
+        for name, key in self.keys.items():
+            owners = [model for model in self.models if name in keys_of(model)] if key.only else []
+            foreign = [value for value in self.values(name) if value not in key.only] if owners else []
+            if foreign and all(keys_of(model)[name].only for model in owners):
+                raise key.not_taken(name, foreign[0], owners[0].name)
 
     @property
     def adaptive(self) -> bool:

@@ -1,6 +1,7 @@
 """The user's own matrix."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from ampsweep.core.component import SUMMARY_SUFFIX
 from ampsweep.core.errors import StudyError
 from ampsweep.core.key import key
 from ampsweep.core.protocol import Cost
@@ -25,6 +27,8 @@ from ampsweep.spectra.gram import Gram
 _RUNGS = 24
 # Generalisation errors are averaged over at most this many of the rows that a run leaves out.
 _MOST_UNSEEN = 10_000
+# Spectra count as quick up to this sum of M·N·min(M, N), as for all the rungs of a 300 × 300 matrix.
+_QUICK_WORK = 3e8
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,14 @@ class File(Ensemble, Layout, name="file"):
 
     @property
     def columns(self) -> int:
-        return int(_entries(self).shape[1])
+        return _sizes(self)[1]
 
     @property
     def largest_alpha(self) -> float:
-        return int(_entries(self).shape[0]) / self.columns
+        return _sizes(self)[0] / self.columns
 
     def check(self, shape: tuple[int, int]) -> None:
-        rows, columns = _entries(self).shape
+        rows, columns, _ = _sizes(self)
         if shape[1] != columns:
             raise StudyError(f"`N` cannot be {shape[1]}: {self.matrix} has {columns} columns. Leave `N` out")
         if shape[0] > rows:
@@ -76,7 +80,7 @@ class File(Ensemble, Layout, name="file"):
         return _scaled(self, used, slice(used, used + _MOST_UNSEEN))
 
     def cost(self, spec: MatrixSpec, products: float) -> Cost:
-        return dense_cost(spec.shape, np.dtype(float), products + 10) + Cost(0, 8 * _entries(self).size)
+        return dense_cost(spec.shape, np.dtype(float), products + 10) + Cost(0, 8 * _sizes(self)[2])
 
     def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
         return _factored(self, spec.shape[0], np.dtype(float) if spec.dense else spec.dtype)
@@ -102,10 +106,35 @@ class File(Ensemble, Layout, name="file"):
             weights *= min(alpha / last, 1 / weights.sum())
         return Gram(alpha, values * (alpha / (weights @ values)), weights)
 
+    def summary(self, quick: bool) -> dict[str, Any] | None:
+        """The shape, and the squared singular values at the rungs. No entry and no singular vector."""
+        missing = set(_rungs(self)) - _known_spectra(self).keys()
+        if quick and sum(rows * self.columns * min(rows, self.columns) for rows in missing) > _QUICK_WORK:
+            return None
+        arrays: dict[str, Any] = {self.label("sizes"): _sizes(self)}
+        for rows in _rungs(self):
+            with suppress(StudyError):  # Rows that are all zero have no spectrum, which a study may not need.
+                arrays[self.label(rows)] = _spectrum(self, rows).values
+        return arrays
+
 
 @lru_cache(maxsize=4)
 def _entries(file: File) -> Any:
+    if file.matrix.suffix == SUMMARY_SUFFIX:
+        raise StudyError(f"this needs the entries of {file.matrix.stem}, but a store holds only its spectra")
     return read_matrix(file.matrix, layout=file)
+
+
+def _summarised(file: File, what: str | int) -> Array | None:
+    """An array of the summary, if that stands in for the matrix."""
+    return np.load(file.matrix).get(file.label(what)) if file.matrix.suffix == SUMMARY_SUFFIX else None
+
+
+@lru_cache(maxsize=1024)
+def _sizes(file: File) -> list[int]:
+    """The numbers of rows, of columns, and of entries that take memory."""
+    held = _summarised(file, "sizes")
+    return [*_entries(file).shape, _entries(file).size] if held is None else held.tolist()
 
 
 def _rows(file: File, which: slice) -> Array:
@@ -133,13 +162,19 @@ def _factored(file: File, rows: int, dtype: np.dtype) -> Factored:
 
 @lru_cache(maxsize=16)
 def _rungs(file: File) -> list[int]:
-    rows, columns = _entries(file).shape
+    rows, columns, _ = _sizes(file)
     ratios = np.r_[np.arange(1, _RUNGS) / _RUNGS, 2 ** np.arange(0, 30, 3 / _RUNGS)]
     return sorted({min(math.ceil(ratio * columns), rows) for ratio in ratios})
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=64)
+def _known_spectra(file: File) -> dict[int, Gram]:
+    return {}
+
+
 def _spectrum(file: File, rows: int) -> Gram:
-    head = _head(file, rows)
-    values = nonzero(linalg.svdvals(head), head.shape) ** 2
-    return Gram(rows / file.columns, values, np.full(len(values), 1 / file.columns))
+    if rows not in (known := _known_spectra(file)):
+        if (values := _summarised(file, rows)) is None:
+            values = nonzero(linalg.svdvals(_head(file, rows)), (rows, file.columns)) ** 2
+        known[rows] = Gram(rows / file.columns, values, np.full(len(values), 1 / file.columns))
+    return known[rows]

@@ -21,6 +21,10 @@ class Layout:
     header_lines: int | None = key("the lines above the numbers of a text file, where in doubt", None, ge=0)
     index_columns: int | None = key("the columns left of its numbers, where in doubt", None, ge=0)
 
+    def label(self, what: str | int) -> str:
+        """A name for something that is derived from the table. Another layout gives another name."""
+        return f"{what},{self.header_lines},{self.index_columns}"
+
 
 def counts_up(values: Array) -> bool:
     """Whether they are 0, 1, 2, ... or 1, 2, 3, ..., and at least three."""

@@ -3,11 +3,14 @@
 A copy lies at <folder>/<SHA-256 of its content>/<its name>.
 """
 
+import atexit
 import shutil
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ampsweep.core.errors import StudyError
@@ -15,6 +18,14 @@ from ampsweep.core.identity import file_digest
 from ampsweep.core.study import Study
 from ampsweep.schema import plugins
 from ampsweep.schema.resolve import resolve
+
+
+@cache
+def process_folder() -> Path:
+    """A private folder for copies, which is removed when this process ends."""
+    folder = TemporaryDirectory(prefix="ampsweep-")
+    atexit.register(folder.cleanup)
+    return Path(folder.name)
 
 
 def freeze(study: Study, folder: Path) -> Study:

@@ -1,6 +1,7 @@
 """The coordinates and attributes that make a dataset explain itself."""
 
 import base64
+import io
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import fields
@@ -12,13 +13,12 @@ import numpy as np
 import xarray as xr
 
 import ampsweep
-from ampsweep.core.identity import file_digest
+from ampsweep.core.identity import components, file_digest
+from ampsweep.core.key import keys_of
 from ampsweep.core.protocol import Axis, Variable
 from ampsweep.core.study import Study
 
 FORMAT_VERSION = 1
-# A store of runs holds its input files up to this size in all. Attributes are read whenever it is opened.
-MOST_HELD_BYTES = 20_000_000
 
 
 @cache
@@ -46,14 +46,22 @@ def attributes(study: Study) -> dict[str, Any]:
     }
 
 
-def inputs(study: Study) -> str:
-    """The study's input files and plugin versions as JSON, by which its runs can be judged again anywhere."""
-    files, room = {}, MOST_HELD_BYTES
-    for name in study.input_files:
+def inputs(study: Study, quick: bool) -> str:
+    """What it takes to judge the study's runs again, as JSON: never an input file, nor where it lies.
+
+    Each file has its SHA-256, and a summary if every component that reads it gives one.
+    """
+    files = {name: {"sha256": file_digest(study.path(name))} for name in study.input_files}
+    parts = dict.fromkeys(part for curve in study.curves if files for part in components(curve.model()))
+    for name, entry in files.items():
         path = study.path(name)
-        files[name] = {"sha256": file_digest(path), "path": str(path)}
-        if (size := path.stat().st_size) <= room:
-            files[name]["base64"], room = base64.b64encode(path.read_bytes()).decode(), room - size
+        readers = [part for part in parts if any(getattr(part, key) == path for key in keys_of(type(part)))]
+        # A subclass may read more of the file than the summary of its parent holds.
+        found = [part.summary(quick) if "summary" in vars(type(part)) else None for part in readers]
+        if found and all(found):
+            arrays = {label: array for one in found if one for label, array in one.items()}
+            np.savez(packed := io.BytesIO(), **arrays)
+            entry["summary"] = base64.b64encode(packed.getvalue()).decode()
     return json.dumps(
         {"file_keys": study.file_keys, "files": files, "plugin_versions": study.plugin_versions}
     )

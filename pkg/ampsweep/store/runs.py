@@ -1,6 +1,7 @@
 """Between the tables of finished runs, one for each curve, and the dataset over the whole grid."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -32,6 +33,8 @@ _BLANK = {"status": str(Status.NOT_RUN), "message": ""}
 # Objects that xarray knows to be text, without loading them all to look.
 _TEXT = np.dtype(object, metadata={"element_type": str})
 _CHUNK_CELLS = 500_000
+# The folder of an input file's copy, as an error message may quote it: an absolute path up to a SHA-256.
+_FOLDER_OF_COPY = re.compile(r"(?<!\w)(?:\w:)?[/\\].*?[0-9a-f]{64}[/\\]+")
 
 
 @dataclass(frozen=True)
@@ -93,10 +96,11 @@ class _Scatter:
         )
 
 
-def to_dataset(study: Study, tables: Tables, lazy: bool = False) -> xr.Dataset:
+def to_dataset(study: Study, tables: Tables, lazy: bool = False, quick: bool = False) -> xr.Dataset:
     """The runs of `tables`, which is keyed by `Curve.identity`. All other cells are `not_run`.
 
     Variables are backed by Dask if `lazy`, if they are too large to hold, or if they are mostly padding.
+    With `quick`, the dataset has no summary of an input file where that would take long.
     """
     described = _COMMON | variables(study)
     passed = {name: success(curve, tables[name]) for name, curve in study.distinct_curves.items()}
@@ -126,6 +130,8 @@ def to_dataset(study: Study, tables: Tables, lazy: bool = False) -> xr.Dataset:
     )
 
     columns = {name: column(name) for name in described}
+    if study.input_files:
+        columns["message"] = np.array([_FOLDER_OF_COPY.sub("", text) for text in columns["message"]], object)
     lengths = ragged.extents(columns, described)
     coords |= {axis.name: metadata.axis_coordinate(axis, length) for axis, length in lengths.items()}
     scattered = {
@@ -145,7 +151,7 @@ def to_dataset(study: Study, tables: Tables, lazy: bool = False) -> xr.Dataset:
         for name, scatter in scattered.items()
     }
     numerics = dict.fromkeys(identity.numerics(curve.model()) for curve in study.curves)
-    made_by = {"numerics": "; ".join(numerics), "inputs": metadata.inputs(study)}
+    made_by = {"numerics": "; ".join(numerics), "inputs": metadata.inputs(study, quick)}
     return xr.Dataset(data, coords, metadata.attributes(study) | made_by)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ampsweep.core.component import SUMMARY_SUFFIX
 from ampsweep.core.key import key
 from ampsweep.numerics.jit import Array
 from ampsweep.readers.arrays import read_vector
@@ -36,7 +37,12 @@ class Listed(SymmetricEnsemble, Layout, name="spectrum"):
     def check(self, size: int) -> None:
         self.limit(1.0)
 
+    def summary(self, quick: bool) -> dict[str, Array]:
+        return {self.label("eigenvalues"): self.values}
+
 
 @lru_cache(maxsize=16)
 def _sorted(ensemble: Listed, *_changes_with: int) -> Array:
+    if ensemble.eigenvalues.suffix == SUMMARY_SUFFIX:
+        return np.load(ensemble.eigenvalues)[ensemble.label("eigenvalues")]
     return np.sort(read_vector(ensemble.eigenvalues, layout=ensemble))
