@@ -1,5 +1,6 @@
 """The Python interface: a study's keys in, labelled datasets out. No file outlasts the process."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import xarray as xr
 
 from ampsweep.analysis.predictions import refuse_auto
 from ampsweep.core.errors import StudyError
+from ampsweep.core.protocol import Status
 from ampsweep.core.scratch import reusing_memory
 from ampsweep.core.study import Study
 from ampsweep.core.threads import one_thread
@@ -36,8 +38,7 @@ def predict(**keys: Any) -> xr.Dataset:
     xarray.Dataset
         What `theory.zarr` holds. Without values for the control it has the thresholds only.
     """
-    study = resolve(keys, theory_only=True)
-    with TemporaryDirectory(prefix="ampsweep-") as scratch, _frozen(study, Path(scratch)) as study:
+    with _frozen(resolve(keys, theory_only=True)) as study:
         refuse_auto(study)
         return theory.to_dataset(study)
 
@@ -55,7 +56,7 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        What `runs.zarr` holds. Large variables that are mostly padding are Dask arrays.
+        What `runs.zarr` holds. Large traces that are mostly padding are Dask arrays.
     """
     from ampsweep.store import runs
     from ampsweep.sweep import campaign, driver, memory
@@ -65,7 +66,7 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
     if (count := study.count() * study.options.seeds) * memory.RESULT_BYTES > memory.available():
         raise StudyError(f"the results of {count:,} runs do not fit in this machine's memory: lower `seeds`")
     # The copies stay, for `fit_thresholds` and for the next call with the same files.
-    with _frozen(study, process_folder()) as study, ExitStack() as stack:
+    with _frozen(study, keep=bool(study.input_files)) as study, ExitStack() as stack:
         pool: driver.Pool
         if client is None:
             memory.refuse_oversize(study, memory.available())
@@ -82,6 +83,11 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
             sweep.ask(one.rounds(ledger) for one in campaigns)
             sweep.run(pool)
             tables = {one.curve.identity: one.table(ledger) for one in campaigns}
+            failed = [
+                text for one in tables.values() for text in one["message"][one["status"] == Status.ERROR]
+            ]
+            if failed and len(failed) == sum(map(len, tables.values())):
+                warnings.warn(f"every run ended in `error`; the first says: {failed[0]}", stacklevel=2)
             return runs.to_dataset(study, tables, quick=True)
 
 
@@ -111,14 +117,15 @@ def fit_thresholds(runs: xr.Dataset, **options: Any) -> xr.Dataset:
 
 
 @contextmanager
-def _frozen(study: Study, folder: Path) -> Iterator[Study]:
-    """`study`, reading copies in `folder` of its input files."""
-    study = freeze(study, folder)
-    study.confirm()
-    try:
-        yield study
-    except StudyError as error:
-        for name, copy in study.copies.items():  # The user knows a file by its own name.
-            error.args = (str(error).replace(str(copy), name),)
-        raise
-    study.confirm()
+def _frozen(study: Study, keep: bool = False) -> Iterator[Study]:
+    """`study`, reading temporary copies of its input files. With `keep`, they last as long as the process."""
+    with TemporaryDirectory(prefix="ampsweep-") as scratch:
+        study = freeze(study, process_folder() if keep else Path(scratch))
+        study.confirm()
+        try:
+            yield study
+        except StudyError as error:
+            for name, copy in study.copies.items():  # The user knows a file by its own name.
+                error.args = (str(error).replace(str(copy), name),)
+            raise
+        study.confirm()

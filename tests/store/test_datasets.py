@@ -135,3 +135,9 @@ def test_simulate_and_predict_write_no_file(tmp_path):
 def test_a_switch_can_be_swept(values):
     runs = ampsweep.simulate(rho=0.3, alpha=[0.3, 0.7], N=50, seeds=2, early_stop=values)
     assert ampsweep.fit_thresholds(runs).runs.values.tolist() == [4] * len(values)
+
+
+def test_the_scalars_of_an_auto_axis_are_plain_arrays(monkeypatch):
+    monkeypatch.setattr("ampsweep.store.runs._CHUNK_CELLS", 10)
+    runs = ampsweep.simulate(rho=[0.1, 0.2, 0.3, 0.4], alpha="auto", N=[50, 100], max_runs=600)
+    assert (runs.status == "not_run").mean() > 7 / 8 and runs.mse.chunks is None

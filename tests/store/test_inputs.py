@@ -150,8 +150,17 @@ def test_the_message_of_a_failed_run_names_no_folder():
     matrix = np.load("F.npy")
     matrix[:12] = 0
     np.save("F.npy", matrix)
-    runs = ampsweep.simulate(**MATRIX | {"alpha": 0.5, "seeds": 1}, algorithm="gamp")
+    with pytest.warns(UserWarning, match="every run ended in `error`.*all zero"):
+        runs = ampsweep.simulate(**MATRIX | {"alpha": 0.5, "seeds": 1}, algorithm="gamp")
     assert runs.message.item() == "StudyError: F.npy: its first 12 rows are all zero"
+
+
+def test_a_dry_run_copies_no_input_file(here):
+    np.save(here.path / "F.npy", np.load("F.npy"))
+    here.write(**MATRIX)
+    for flag in ("-n", "--dag"):
+        assert "simulate" in here.call("run", "study.yaml", flag)
+    assert not (here.results / "inputs").exists()
 
 
 def released(name):

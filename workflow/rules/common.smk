@@ -59,6 +59,7 @@ def final_report(wildcards):
         execution.retries if execution else 0,
         bool(forced),
         bool(execution),
+        not execution or workflow.dryrun,
     )
     return local(f"{work}/report.html")
 

@@ -71,7 +71,7 @@ class Invocation:
         self._work: Path | None = None
         self.work_names = [work.name for work in (self._new, self._finished) if work]
 
-    def work(self, batch_jobs: int, retries: int, forced: bool, executing: bool) -> Path:
+    def work(self, batch_jobs: int, retries: int, forced: bool, executing: bool, dry: bool) -> Path:
         """The work folder: a new one, or that of the call which finished the study, with nothing left to do.
 
         Parameters
@@ -84,6 +84,8 @@ class Invocation:
             Whether the user asked for rules to be run again.
         executing
             False if Snakemake only prints something, such as the DAG, to which nothing may be added.
+        dry
+            Whether no job will run, as with `-n` or `--dag`.
         """
         if self._work:
             return self._work
@@ -92,7 +94,7 @@ class Invocation:
             if executing:
                 print_thresholds(self.folder)
         else:
-            Plan(self._new).write(self.folder, self.settings, self._jobs(batch_jobs), retries)
+            Plan(self._new).write(self.folder, self.settings, self._jobs(batch_jobs), retries, dry)
             self._work = self._new
         return self._work
 

@@ -21,7 +21,7 @@ import ampsweep
 from ampsweep.core.identity import components
 from ampsweep.pipeline.folder import Folder
 from ampsweep.pipeline.settings import Settings
-from ampsweep.schema.frozen import restore
+from ampsweep.schema.frozen import restore, snapshot
 from ampsweep.sweep.jobs import Job
 
 ROOT = Path(".snakemake", "ampsweep")
@@ -31,7 +31,10 @@ ROOT = Path(".snakemake", "ampsweep")
 class Plan:
     work: Path
 
-    def write(self, folder: Folder, settings: Settings, jobs: list[Job], retries: int) -> None:
+    def write(
+        self, folder: Folder, settings: Settings, jobs: list[Job], retries: int, dry: bool = False
+    ) -> None:
+        """Unless no job will run (`dry`), this copies the input files and plugins into the results folder."""
         work, study = self.work, folder.study
         work.mkdir(parents=True)
         # A job in a conda environment imports this very code from here.
@@ -40,7 +43,7 @@ class Plan:
             (work / f"job-{index}.json").write_text(job.model_dump_json())
         modules = {part.__module__ for part in components(study.model(next(study.points())))}
         plan = {
-            "study": folder.snapshot(),
+            "study": snapshot(study) if dry else folder.snapshot(),
             "results": str(folder.path),
             "settings": settings.model_dump(),
             "jobs": len(jobs),

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
@@ -55,7 +55,9 @@ def inputs(study: Study, quick: bool) -> str:
     parts = dict.fromkeys(part for curve in study.curves if files for part in components(curve.model()))
     for name, entry in files.items():
         path = study.path(name)
-        readers = [part for part in parts if any(getattr(part, key) == path for key in keys_of(type(part)))]
+        readers = [
+            part for part in parts if path in (getattr(part, key) for key in keys_of(cast(type, type(part))))
+        ]
         # A subclass may read more of the file than the summary of its parent holds.
         found = [part.summary(quick) if "summary" in vars(type(part)) else None for part in readers]
         if found and all(found):

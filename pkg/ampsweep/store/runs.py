@@ -73,9 +73,10 @@ class _Scatter:
         return block
 
     def wasteful(self) -> bool:
-        """Whether the whole array would be large, and many times the size of the results in it."""
-        held = sum(map(np.size, self.column)) if self.axes else len(self.column)
-        return math.prod(self.shape) > max(_CHUNK_CELLS, 8 * held)
+        """Whether this is a trace whose whole array would be large, and many times the results in it."""
+        return bool(self.axes) and math.prod(self.shape) > max(
+            _CHUNK_CELLS, 8 * sum(map(np.size, self.column))
+        )
 
     def whole(self) -> NDArray[Any]:
         return self.block((slice(None),) * self.ndim)
@@ -99,7 +100,7 @@ class _Scatter:
 def to_dataset(study: Study, tables: Tables, lazy: bool = False, quick: bool = False) -> xr.Dataset:
     """The runs of `tables`, which is keyed by `Curve.identity`. All other cells are `not_run`.
 
-    Variables are backed by Dask if `lazy`, if they are too large to hold, or if they are mostly padding.
+    Variables are backed by Dask if `lazy`, if they are too large to hold, or if they are padded traces.
     With `quick`, the dataset has no summary of an input file where that would take long.
     """
     described = _COMMON | variables(study)
