@@ -11,13 +11,13 @@ import pandas as pd
 
 import ampsweep
 
-KEPT = ("threshold", "threshold_low", "threshold_high", "threshold_theory", "verdict", "runs")
+KEPT = ("threshold", "threshold_low", "threshold_high", "threshold_theory", "p_value", "verdict", "runs")
 
 
 def repeated(
     cases: Mapping[str, dict[str, Any]], repeats: int, doc: str
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each case that the command line names, with a row for each of its repeats."""
+    """Each case that the command line names, with a row for each curve of each repeat."""
     parser = argparse.ArgumentParser(description=doc)
     parser.add_argument("cases", nargs="*", default=list(cases), help=f"any of: {', '.join(cases)}")
     parser.add_argument("--repeats", type=int, default=repeats)
@@ -26,19 +26,22 @@ def repeated(
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.repeats)
     for name in options.cases:
-        yield name, pd.DataFrame([_repeat(cases[name] | {"root_seed": seed}, options.log) for seed in seeds])
+        found = (_repeat(cases[name] | {"root_seed": seed}, options.log) for seed in seeds)
+        curves = pd.concat(map(pd.DataFrame, found), ignore_index=True)
+        yield name, curves.assign(half_width=(curves["threshold_high"] - curves["threshold_low"]) / 2)
 
 
 def _repeat(keys: dict[str, Any], log: Path | None) -> dict[str, Any]:
+    """The results of one study, as columns."""
     for line in log.read_text().splitlines() if log and log.exists() else []:
-        if (row := json.loads(line))["keys"] == keys:
-            return row
+        if (entry := json.loads(line))["keys"] == keys:
+            return entry["columns"]
     start = time.process_time()
     table = ampsweep.fit_thresholds(ampsweep.simulate(**keys))
-    row = {name: table[name].item() for name in KEPT}
-    row |= {"keys": keys, "largest": int(table["N"].max()), "seconds": time.process_time() - start}
-    row["half_width"] = (row["threshold_high"] - row["threshold_low"]) / 2
+    columns = {name: table[name].values.ravel().tolist() for name in KEPT}
+    columns |= {"root_seed": keys["root_seed"], "largest": int(table["N"].max())}
+    columns["seconds"] = time.process_time() - start
     if log:
         with log.open("a") as file:
-            print(json.dumps(row), file=file)
-    return row
+            print(json.dumps({"keys": keys, "columns": columns}), file=file)
+    return columns

@@ -1,41 +1,57 @@
-"""The verdicts on correct theory, for each kind of transition. Of 20, at most 4 may be `disagrees`
-and at least 15 must be `agrees`. A repeat takes seconds, but minutes for `door` and `sk`."""
+"""The verdicts and intervals on correct theory, for each kind of transition.
+
+A repeat takes seconds, but minutes for the cases in `FINE`.
+"""
+
+from typing import Any
 
 from benchmarks.harness import table
 from benchmarks.repeats import repeated
 
 SEARCH = {"alpha": "auto", "precision": 0.01, "N": [128, 512, 2048]}
-CASES = {
+ISING = {"model": "ising", "beta": "auto", "precision": 0.01}
+# The hardest thresholds, with sizes left to the search.
+FINE: dict[str, dict[str, Any]] = {
+    "sk": ISING | {"ensemble": "sk", "h": 1},
+    "sk_weak": ISING | {"ensemble": "sk", "h": 0.5},
+    "wishart": ISING | {"ensemble": "wishart", "h": 1},
+    "committee": {"model": "committee", "K": 2, "prior": "gaussian", "alpha": "auto", "precision": 0.03},
+    "signless_sparse": {"channel": "abs", "rho": 0.3, "alpha": "auto", "precision": 0.01},
+    "door": {"prior": "rademacher", "channel": "door", "alpha": "auto", "precision": 0.01},
+}
+CASES: dict[str, dict[str, Any]] = {
+    "default": SEARCH
+    | {"ensemble": ["gaussian", "rademacher"], "rho": [0.1, 0.2, 0.3], "N": [500, 2000, 8000]},
+    "six": SEARCH | {"channel": ["linear", "relu"], "rho": [0.15, 0.25, 0.35], "precision": 0.03},
     "relu": SEARCH | {"channel": "relu", "rho": 0.1},
-    "signless": SEARCH | {"channel": "abs", "prior": "gaussian", "N": [256, 1024, 4096]},
-    "door": {"prior": "rademacher", "channel": "door", "alpha": "auto", "precision": 0.05},
+    "signless": {"channel": "abs", "prior": "gaussian", "alpha": "auto", "precision": 0.03},
     "lasso_amp": SEARCH | {"algorithm": "lasso_amp", "rho": 0.1},
     "haar": SEARCH | {"ensemble": "haar", "rho": 0.3},
     "budget": SEARCH | {"rho": 0.3, "max_iterations": 60},
-    "sk": {
-        "model": "ising",
-        "ensemble": "sk",
-        "h": 1,
-        "beta": "auto",
-        "precision": 0.05,
-        "target_step": 1e-10,
-    },
+    "sparse": {"ensemble": "sparse", "density": 0.01, "rho": 0.3, "alpha": "auto", "precision": 0.01},
+    **{f"{name}_coarse": keys | {"precision": 5 * keys["precision"]} for name, keys in FINE.items()},
+    **FINE,
 }
-VERDICTS = ("agrees", "disagrees", "inconclusive")
 
 
 def main() -> None:
-    row = table("case", "precision", *VERDICTS, "mean miss", "half-width", "runs", "largest N", "core-s")
-    for name, repeats in repeated(CASES, 20, __doc__):
+    row = table(
+        *("case", "precision", "studies", "all `agrees`", "any `disagrees`", "intervals that hold theory"),
+        *("mean miss", "half-width", "largest N", "core-s a study"),
+    )
+    for name, curves in repeated(CASES, 20, __doc__):
+        truth, verdicts = curves["threshold_theory"], curves.groupby("root_seed")["verdict"].agg(set)
         row(
             name,
             CASES[name]["precision"],
-            *((repeats["verdict"] == verdict).sum() for verdict in VERDICTS),
-            (repeats["threshold"] - repeats["threshold_theory"]).mean(),
-            repeats["half_width"].mean(),
-            round(repeats["runs"].mean()),
-            repeats["largest"].max(),
-            repeats["seconds"].mean(),
+            len(verdicts),
+            sum(found == {"agrees"} for found in verdicts),
+            sum("disagrees" in found for found in verdicts),
+            f"{truth.between(curves['threshold_low'], curves['threshold_high']).sum()} of {len(curves)}",
+            (curves["threshold"] - truth).mean(),
+            curves["half_width"].mean(),
+            curves["largest"].max(),
+            curves["seconds"].mean(),
         )
 
 

@@ -38,12 +38,15 @@ def test_a_slow_transition_needs_three_sizes_that_move(midpoints, advice):
     assert np.isnan([found.threshold, found.p_value]).all() and np.isfinite(found.midpoint).all()
 
 
-@pytest.mark.parametrize("exponent", [1 / 3, 1 / 2, 2 / 3])
-def test_a_slow_transition_learns_its_exponent(exponent):
+@pytest.mark.parametrize(("exponent", "of_width"), [(1 / 3, 1 / 3), (1 / 2, 1 / 2), (2 / 3, 1 / 2)])
+def test_a_slow_transition_learns_its_exponent(exponent, of_width):
+    def width(size):
+        return 0.2 * (size / 256) ** -of_width
+
     midpoints = {size: TRUTH + 0.2 * (size / 256) ** -exponent for size in 4 ** np.arange(4, 9)}
-    found = table(midpoints, count=5000)
+    found = table(midpoints, width, count=5000)
     assert found.verdict == "agrees" and found.shift_exponent == pytest.approx(exponent, rel=0.15)
-    assert table(midpoints, count=5000, lie=0.06).verdict == "disagrees"
+    assert table(midpoints, width, count=5000, lie=0.06).verdict == "disagrees"
 
 
 @pytest.mark.parametrize("crossover", [100, 1000])

@@ -1,10 +1,13 @@
 """The analysis on real models, through the public interface."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import ampsweep
 from ampsweep.analysis.expectation import expected
+from ampsweep.core.protocol import Model
 from ampsweep.models.glm.theory.mismatched import Mismatched
 from ampsweep.schema.resolve import resolve
 
@@ -23,6 +26,54 @@ SMALL = {"N": [200, 800], "precision": 0.025}
 def test_the_search_finds_the_predicted_threshold(keys):
     table = ampsweep.fit_thresholds(ampsweep.simulate(**SMALL, **keys))
     assert table.verdict == "agrees" and "requested precision" in table.reason.item()
+
+
+@pytest.fixture
+def move_prediction(monkeypatch):
+    def move(name, factor):
+        model = Model.named(name, "model")
+        true = model.transition
+        monkeypatch.setattr(
+            model, "transition", lambda self: replace(true(self), theory=factor * true(self).theory)
+        )
+        expected.cache_clear()
+
+    yield move
+    expected.cache_clear()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"model": "glm", "rho": 0.15, "alpha": "auto", "N": [200, 800], "precision": 0.025},
+        {
+            "model": "glm",
+            "channel": "abs",
+            "prior": "gaussian",
+            "alpha": "auto",
+            "N": [64, 200, 640],
+            "precision": 0.08,
+        },
+    ],
+    ids=["spinodal", "slow"],
+)
+def test_moving_the_prediction_leaves_the_estimate_where_it_is(keys, move_prediction):
+    runs = ampsweep.simulate(**keys)
+    honest = ampsweep.fit_thresholds(runs)
+    move_prediction(keys["model"], 1.5)
+    moved = ampsweep.fit_thresholds(runs)
+    assert (honest.verdict, moved.verdict) == ("agrees", "disagrees")
+    for name in ("threshold", "threshold_low", "threshold_high", "kind"):
+        assert moved[name] == honest[name]
+
+
+def test_a_search_that_starts_at_a_wrong_prediction_finds_the_true_threshold(move_prediction):
+    truth = ampsweep.predict(rho=0.15).alpha_amp.item()
+    move_prediction("glm", 1.5)
+    table = ampsweep.fit_thresholds(ampsweep.simulate(rho=0.15, alpha="auto", **SMALL))
+    # 2.81 standard errors are the level of `agrees`.
+    error = (table.threshold_high - table.threshold_low) / (2 * 1.96)
+    assert table.verdict == "disagrees" and abs(table.threshold - truth) < 2.81 * error
 
 
 def test_noise_is_a_control_too():

@@ -51,9 +51,4 @@ def test_a_shrunken_study_of_the_gallery_runs(name):
     runs = ampsweep.simulate(**study.plain() | ends | {"N": [32, 64], "seeds": 1, "max_runs": 60})
     made = runs.status.values[runs.status.values != "not_run"]
     assert made.size and "error" not in made
-    assert set(ampsweep.fit_thresholds(runs).verdict.values.flat) <= {
-        "agrees",
-        "disagrees",
-        "inconclusive",
-        "no_theory",
-    }
+    assert "disagrees" not in ampsweep.fit_thresholds(runs).verdict.values

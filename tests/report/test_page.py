@@ -109,7 +109,8 @@ def test_the_verdict_table_has_each_distinct_curve_once(written):
     assert list(map(float, re.findall(r"[\d.]+", " ".join(rows[2][1:4])))) == pytest.approx(
         expected, abs=5e-4
     )
-    assert rows[2][4:] == [table.verdict.item(), table.reason.item()]
+    assert float(rows[2][4]) == pytest.approx(table.p_value.item(), rel=0.05)
+    assert rows[2][5:] == [table.verdict.item(), table.reason.item()]
 
 
 def test_failed_runs_are_counted_once_with_their_messages(written):
@@ -168,7 +169,7 @@ def test_partial_results_are_reported_as_such(traced, seeds, tmp_path):
     runs = blanked(whole, (whole.seed < seeds) & (whole.N == 500))
     parsed = report(Results(runs, traced.theory.drop_dims("place"), fitted(runs)), tmp_path)
     assert f"Not run yet: {30 - 3 * seeds} of 30 runs" in parsed.text["verdicts"]
-    assert parsed.rows["verdicts"][1][4] == "inconclusive"
+    assert parsed.rows["verdicts"][1][4:6] == ["–", "inconclusive"]
     assert (tmp_path / "figures/mse.png").exists()
 
 

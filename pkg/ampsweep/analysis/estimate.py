@@ -96,8 +96,9 @@ class Estimate:
         """Whether the limit lies further from the largest size's midpoint than any law puts it."""
         if self.fit is None or self.limit is None:
             return False
-        midpoint, reach = self.fit.midpoint[-1], _FARTHEST * self.fit.width[-1]
-        return bool(self.limit.low > midpoint + reach or self.limit.high < midpoint - reach)
+        limit, midpoint = self.limit, self.fit.midpoint[-1]
+        far = abs(limit.threshold - midpoint) > _FARTHEST * self.fit.width[-1]
+        return bool(far and not limit.low <= midpoint <= limit.high)
 
     @property
     def asymptotic(self) -> bool:
@@ -177,6 +178,7 @@ def _estimate(curve: Curve, runs: pd.DataFrame, law: Law) -> Estimate:
         misfits = {size: flaw for i, size in enumerate(sizes) if (flaw := _misfit(by_size[size], fit, i))}
         if not misfits:
             fit = replace(fit, midpoint=sign * fit.midpoint)
+            law = law.given_widths(fit.size, fit.width, fit.width_error)
             return Estimate(law, rising, flaws, fit, extrapolate(fit, law) if len(sizes) > 1 else None)
         flaws |= misfits
     return Estimate(law, rising, flaws)

@@ -8,13 +8,16 @@ The threshold and b are fitted. A `Law` gives ν and ω, and says how well ν is
 from an argument about the kind of transition; none is fitted to a predicted threshold.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 # The prior standard deviation of ln ν where the runs have to determine ν. It allows a factor of 2 either way.
 LEARNED = 0.35
+# ν/ω is 1 where one window sets both the shift and the width, and this much at a spinodal.
+_SPINODAL_RATIO = 4 / 3
 
 
 def decay(size: ArrayLike, exponent: ArrayLike) -> np.ndarray:
@@ -35,8 +38,9 @@ class Law:
     log_exponent_sd
         The prior standard deviation of ln ν.
     slow
-        Whether the limit may be far off at practical sizes. A threshold then needs three sizes, over which
-        success is seen to get easier, and the terms that the law neglects may well be large.
+        Whether the limit may be far off at practical sizes. ν then follows from the measured widths, and the
+        terms that the law neglects may well be large. A threshold needs three sizes, over which success is
+        seen to get easier.
     """
 
     shift_exponent: float
@@ -53,13 +57,23 @@ class Law:
         """The width of the step, up to a constant factor."""
         return decay(size, self.width_exponent)
 
+    def given_widths(self, size: np.ndarray, width: np.ndarray, log_error: np.ndarray) -> "Law":
+        """A slow law with ν between the measured ω and 4ω/3. `log_error` is that of each ln(width)."""
+        if not self.slow or len(size) < 2:
+            return self
+        log_size = np.log(size) - np.log(size).mean()
+        slope = log_size / (log_size @ log_size)
+        omega = float(np.clip(-slope @ np.log(width), 0.2, 1))
+        spread = math.hypot(math.log(_SPINODAL_RATIO) / 2, float(np.linalg.norm(slope * log_error)) / omega)
+        return replace(self, shift_exponent=omega * math.sqrt(_SPINODAL_RATIO), log_exponent_sd=spread)
+
 
 # By `Transition.kind`. docs/methods/thresholds.md gives the argument behind each law.
 LAWS = {
     # The fixed point jumps. Amraoui, Montanari, Richardson and Urbanke, arXiv:cs/0406050.
     "spinodal": Law(shift_exponent=2 / 3, width_exponent=1 / 2, log_exponent_sd=0.125),
     # One eigenvalue decides whether a run leaves a fixed point, within a window of order N^−1/3, and a
-    # spinodal may follow. Each exponent is the geometric mean of the window's and the spinodal's.
+    # spinodal may follow. Until widths are measured, each exponent is the geometric mean of those two laws'.
     "slow": Law(
         shift_exponent=(2 / 9) ** 0.5, width_exponent=(1 / 6) ** 0.5, log_exponent_sd=LEARNED, slow=True
     ),

@@ -38,7 +38,15 @@ def verdict_counts(results: Results) -> Counter[str]:
 
 
 def verdicts(results: Results) -> Table:
-    names = ("threshold", "threshold_low", "threshold_high", "threshold_theory", "verdict", "reason")
+    names = (
+        "threshold",
+        "threshold_low",
+        "threshold_high",
+        "threshold_theory",
+        "p_value",
+        "verdict",
+        "reason",
+    )
     columns = {name: results.thresholds[name].values for name in names}
     curves, note = results.curves, ""
     if len(curves) > ROWS:
@@ -49,15 +57,25 @@ def verdicts(results: Results) -> Table:
         curves = sorted(curves, key=lambda one: order.index(columns["verdict"][one.index]))[:ROWS]
     rows = []
     for one in curves:
-        value, low, high, theory, verdict, reason = (column[one.index] for column in columns.values())
+        value, low, high, theory, p_value, verdict, reason = (
+            column[one.index] for column in columns.values()
+        )
         cells = _estimate(value, low, high, theory)
         if math.isnan(value) and (midpoint := _largest_midpoint(results.thresholds, one)):
             size, value, low, high = midpoint
             cells = _estimate(value, low, high, theory)
             cells[0] = f"midpoint at N = {size}: {cells[0]}"
-        rows.append([_name(one), *cells, str(verdict), str(reason)])
-    head = ["curve", f"threshold in {symbol(results.control)}", "95% interval", "theory", "verdict", "reason"]
-    return Table(head, rows, ["text", "number", "number", "number", "verdict", "text"], note)
+        rows.append([_name(one), *cells, _p_value(p_value), str(verdict), str(reason)])
+    head = [
+        "curve",
+        f"threshold in {symbol(results.control)}",
+        "95% interval",
+        "theory",
+        "p-value",
+        "verdict",
+        "reason",
+    ]
+    return Table(head, rows, ["text", *["number"] * 4, "verdict", "text"], note)
 
 
 def other_transitions(results: Results) -> Table:
@@ -84,12 +102,13 @@ def differences(results: Results) -> list[Table]:
             [
                 row.pair,
                 *_estimate(row.difference, row.difference_low, row.difference_high, row.difference_theory),
+                _p_value(row.p_value),
                 row.verdict,
             ]
             for row in pairs(some, key).head(ROWS).itertuples()
         ]
-        head = [f"pair along {symbol(key)}", "difference", "95% interval", "theory", "verdict"]
-        tables += [Table(head, rows, ["text", "number", "number", "number", "verdict"])] if rows else []
+        head = [f"pair along {symbol(key)}", "difference", "95% interval", "theory", "p-value", "verdict"]
+        tables += [Table(head, rows, ["text", *["number"] * 4, "verdict"])] if rows else []
     return tables
 
 
@@ -203,6 +222,12 @@ def _largest_midpoint(thresholds: xr.Dataset, one: Series) -> tuple[int, float, 
     row = at(thresholds[["midpoint", "midpoint_low", "midpoint_high"]], one.where)
     fits = zip(*(row[name].values.reshape(-1).tolist() for name in ("N", *row)), strict=True)
     return max((fit for fit in fits if math.isfinite(fit[1])), default=None)
+
+
+def _p_value(value: float) -> str:
+    if math.isnan(value):
+        return "–"
+    return "< 10⁻¹²" if value < 1e-12 else number(float(f"{value:.2g}"))
 
 
 def _estimate(value: float, low: float, high: float, theory: float) -> list[str]:

@@ -97,7 +97,9 @@ class _Search:
         if expected(self.curve).kind == "none":
             yield self._survey()
             return
-        for size in self.given or _FIRST_SIZES:
+        # A probe of `growth` is short, and tells as much for its cost at a large size as at a small one.
+        first = _SIZE_RATIO if expected(self.curve).kind == "stability" else 1
+        for size in self.given or [first * size for size in _FIRST_SIZES]:
             yield from self._locate(size)
         # Small sizes may be too far from the limit to show the transition.
         while (
