@@ -5,12 +5,12 @@ import shutil
 from contextlib import closing
 
 import pytest
+import xarray as xr
 
 import ampsweep
 from ampsweep.cli import app
 from ampsweep.cli.arguments import folder_of
 from ampsweep.pipeline.survey import Survey
-from ampsweep.store import files
 from ampsweep.sweep import parts
 from ampsweep.sweep.campaign import campaigns
 from ampsweep.sweep.driver import Driver, ThisProcess
@@ -125,9 +125,7 @@ def test_text_stays_text_in_the_csv(here, command):
 def test_results_of_format_version_1_open_whole(here, command):
     shutil.unpack_archive(CHECKOUT / "tests" / "data" / "format-1.zip", here.path)
     folder = here.path / "results" / "format-1"
-    runs, theory, table = (
-        files.open_zarr(folder / f"{name}.zarr") for name in ("runs", "theory", "thresholds")
-    )
+    runs, theory, table = (xr.open_zarr(folder / f"{name}.zarr") for name in ("runs", "theory", "thresholds"))
     assert runs.attrs["format_version"] == 1 and float(theory.alpha_it) == pytest.approx(0.3)
     stored = [mse for record in parts.read(folder / "parts") for mse in record.load().scalars["mse"]]
     assert sorted(stored) == sorted(runs.mse.values.ravel()) and len(stored) == 100

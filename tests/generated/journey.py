@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+import xarray as xr
 import yaml
 
 from ampsweep import StudyError
@@ -13,7 +14,7 @@ from ampsweep.report import page
 from ampsweep.report.sheet import Picture
 from ampsweep.schema import loading
 from ampsweep.schema.resolve import resolve
-from ampsweep.store import files, smooth
+from ampsweep.store import smooth
 from ampsweep.sweep import parts
 from ampsweep.sweep.campaign import campaigns
 from ampsweep.sweep.driver import Driver, ThisProcess
@@ -46,7 +47,7 @@ def report_or_refusal(keys):
         patch.setattr(page, "render", lay_out)
         results.build(folder)
 
-    runs = files.open_zarr(folder / "runs.zarr")
+    runs = xr.open_zarr(folder / "runs.zarr")
     errors = set(runs["message"].values[runs["status"].values == "error"])
     assert not errors, f"runs ended in `error`: {errors}"
     assert "</html>" in (folder / "report.html").read_text(encoding="utf-8")

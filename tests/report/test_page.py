@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+import xarray as xr
 from PIL import Image
 
 from ampsweep.report import contents, page, tables
@@ -61,7 +62,7 @@ def written(tmp_path_factory):
     def stored(name):
         data = getattr(results, name).assign_coords(family=["flat", NASTY]).assign_attrs(name=NASTY)
         files.write_zarr(data, folder / f"{name}.zarr")
-        return files.open_zarr(folder / f"{name}.zarr")
+        return xr.open_zarr(folder / f"{name}.zarr")
 
     opened = Results(*map(stored, ("runs", "theory", "thresholds")))
     with pytest.MonkeyPatch.context() as patch:

@@ -84,7 +84,7 @@ def test_what_cannot_be_stored_fails_its_run_and_names_the_plugin(monkeypatch, r
 
 @pytest.mark.parametrize("blame", [True, False])
 def test_a_run_that_kills_workers_is_blamed_or_left_missing(blame):
-    driver, runs = sweep(Hasty(deadly=3), blame=blame)
-    assert driver.spared != blame
+    driver, runs = sweep(Hasty(deadly=3), crash_is_error=blame)
+    assert driver.left_missing != blame
     assert (runs.query("seed != 3")["status"] != "error").sum() == 54
     assert runs.query("seed == 3")["status"].tolist() == ["error"] * 6 * blame

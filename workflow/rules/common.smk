@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from ampsweep.core.errors import StudyError
+from ampsweep.pipeline import shipped
 from ampsweep.pipeline.display import print_thresholds
-from ampsweep.pipeline.invocation import Invocation, study_keys
+from ampsweep.pipeline.invocation import Invocation, read_keys
 from ampsweep.pipeline.plan import ROOT, Plan
 
 # The stores are not declared as outputs, because Snakemake deletes those before a rerun and after a
@@ -32,7 +33,9 @@ if workflow.is_main_process:
         keys, changes = {}, config
     else:
         # Files are read again, as text: Snakemake's YAML would change values such as 010 or `no`.
-        keys = refusing(study_keys, command_line.configfiles)
+        # The default study is not a `configfile:`, which Snakemake would merge into the user's.
+        files = command_line.configfiles or [shipped.studies()["sensing"]]
+        keys = refusing(read_keys, files)
         changes = command_line.config
     prefix = workflow.modifier.path_modifier.replace_prefix("")
     invocation = refusing(Invocation, keys, changes, Path(prefix))

@@ -28,7 +28,8 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 def fail_if_only_errors(folder: "Folder") -> None:
     """End with a non-zero exit status if the study has runs, and all of them ended in `error`."""
-    runs, errors = (sum(int(curve[name]) for curve in folder.thresholds()) for name in ("runs", "errors"))
+    curves = folder.thresholds()
+    runs, errors = (sum(int(curve[name]) for curve in curves) for name in ("runs", "errors"))
     if runs and errors == runs:
         raise StudyError(
             f"every run ended in `error`; {folder / 'report.html'} lists the messages. "
@@ -58,11 +59,7 @@ def print_thresholds(folder: "Folder") -> None:
     print_table([*labels, "threshold", "95% interval", "theory", "verdict"], rows)
     for curve in shown:
         if curve["verdict"] != "agrees" or not curve["threshold"] or curve["errors"] != "0":
-            print(
-                " ".join(
-                    [*(f"{name}={curve[name]}" for name in labels), f"{curve['verdict']}:", curve["reason"]]
-                )
-            )
+            print(*(f"{name}={curve[name]}" for name in labels), f"{curve['verdict']}:", curve["reason"])
     if len(curves) > len(shown):
         print(f"{len(curves) - len(shown):,} more curves are in {folder / 'thresholds.csv'}")
     print(f"Report: {folder / 'report.html'}", flush=True)

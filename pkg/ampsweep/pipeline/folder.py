@@ -50,12 +50,12 @@ class Folder:
         return self / "parts"
 
     def locked(self) -> FileLock:
-        """Keeps apart those who build the results. The lock dies with its process."""
+        """Lets one process at a time build the results. The lock ends with its process."""
         self.path.mkdir(parents=True, exist_ok=True)
         return FileLock(self / ".lock")
 
     def source(self) -> str:
-        """Changes with anything that the results depend on."""
+        """A digest of all that the results depend on: the study, the code and the parts."""
         study = self.study
         # The extremes cover every component and file, but a plugin may read other data on each curve.
         models = [study.model(point) for point in study.extremes()]

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ampsweep.core.errors import StudyError
-from ampsweep.pipeline import shipped
 from ampsweep.pipeline.display import print_thresholds
 from ampsweep.pipeline.folder import Folder
 from ampsweep.pipeline.plan import ROOT, Plan
@@ -25,14 +24,6 @@ def read_keys(files: Sequence[Path], changes: Mapping[str, Any] | None = None) -
     for keys in [*map(loading.read, files), changes or {}]:
         raw = overridden(raw, keys)
     return raw
-
-
-def study_keys(files: Sequence[Path]) -> dict[str, Any]:
-    """The keys of `--configfile`, or else the default study.
-
-    The default is no `configfile:` directive, because Snakemake would merge that into the user's study.
-    """
-    return read_keys(files or [shipped.studies()["sensing"]])
 
 
 def refuse_windows() -> None:

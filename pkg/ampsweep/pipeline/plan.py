@@ -72,6 +72,7 @@ class Plan:
 
     @property
     def python(self) -> str:
+        """The interpreter that runs Snakemake, and so has the package."""
         return self._plan["python"]
 
     @property
@@ -81,7 +82,7 @@ class Plan:
 
     @property
     def modules(self) -> list[str]:
-        """Some that the runs need, for a job to start importing before it has read the study."""
+        """Modules that the runs need, for a job to start importing before it has read the study."""
         return self._plan["modules"]
 
     def job(self, index: int) -> Job:

@@ -66,7 +66,7 @@ def _assemble(folder: Folder, outputs: Outputs, staging: Path, source: str, part
     )
     for warning in survey.warnings():
         print(warning, file=sys.stderr)
-    return files.open_zarr(path)
+    return xr.open_zarr(path)
 
 
 def _can_rebuild(old: Mapping[str, Any], records: Mapping[str, int], needs: list[str]) -> bool:

@@ -27,8 +27,8 @@ def simulate(plan: Plan, number: int, cores: int, megabytes: int) -> None:
 
     with closing(parts.Writer(folder.parts)) as writer:
         ledger, progress = Ledger(parts.read(folder.parts), writer, settings.retry_errors), Progress()
-        growing = job.grows(megabytes, plan.retries, 1e9 * settings.job_gigabytes)
-        driver = Driver(ledger, progress.observe, blame=not growing)
+        more_memory_next = job.grows(megabytes, plan.retries, 1e9 * settings.job_gigabytes)
+        driver = Driver(ledger, progress.observe, crash_is_error=not more_memory_next)
         if not driver.ask(_rounds(curves[index], stretches, ledger) for index, stretches in share.items()):
             return
         peak = max(work.site.cost.bytes for index in share for work in curves[index].wanted.values())
@@ -40,7 +40,7 @@ def simulate(plan: Plan, number: int, cores: int, megabytes: int) -> None:
         useful = cores if folder.study.adaptive else min(cores, driver.queued_runs)
         with _pool(settings, useful, granted, peak, plan.work) as pool, progress.shown():
             driver.run(pool)
-    if driver.spared:
+    if driver.left_missing:
         raise StudyError(f"a run killed its worker, perhaps for want of more than {megabytes:,} MB")
 
 

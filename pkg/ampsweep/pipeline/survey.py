@@ -16,7 +16,7 @@ from ampsweep.sweep.ledger import Ledger
 class Survey:
     # The study's finished runs, by `Curve.identity`.
     tables: dict[str, pd.DataFrame]
-    # For an adaptive search: of its current round.
+    # Runs that are still to be made. With an `auto` axis, those of the search's current round.
     missing: int
     # Stored runs of the study's points that other numerics made.
     outdated: int

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ampsweep.core import identity
+from ampsweep.core.component import built_in
 from ampsweep.core.protocol import Cost, Model, Outcome, Status, Streams, Variable
 from ampsweep.core.scratch import reusing_memory
 from ampsweep.core.threads import one_thread
@@ -27,7 +28,7 @@ class Label(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where runs were asked for. A later search finds by it those that its own path would miss."""
+    """The curve, N and control value of some runs. By it, a search finds the runs of earlier searches."""
 
     curve: str
     size: int
@@ -56,6 +57,8 @@ class Site:
 
 
 class Work(NamedTuple):
+    """Runs that are to be made: some consecutive seeds at one point."""
+
     site: Site
     seeds: range
 
@@ -66,8 +69,11 @@ class Work(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
+    """The results of a piece of `Work`, with one entry for each seed."""
+
     label: Label
     place: Place
+    # The recording keys that were on, such as `traces`.
     recorded: frozenset[str]
     seeds: range
     status: list[str]
@@ -141,10 +147,7 @@ def _attempt(model: Model, streams: Streams) -> Outcome:
     except Exception as error:
         message = f"{type(error).__name__}: {error}"[:500]
         # What a plugin returns often fails only later, in built-in code whose message does not name it.
-        own = {
-            part.name for part in identity.components(model) if not part.__module__.startswith("ampsweep.")
-        }
-        if own:
+        if own := {part.name for part in identity.components(model) if not built_in(type(part))}:
             message += f" (plugins in this run: {', '.join(sorted(own))})"
         outcome = Outcome(Status.ERROR, message=message)
     return Outcome(

@@ -23,6 +23,8 @@ _SHORTEST_SECONDS = 30
 
 
 class Limits(NamedTuple):
+    """How many batch jobs there may be, and the most that each may ask for."""
+
     jobs: int
     cores: int
     bytes: float
@@ -46,7 +48,7 @@ class Load:
     stretch: Stretch | None
     runs: int
     seconds: float
-    # Of its dearest run.
+    # The time and the memory of its most costly run.
     longest: float
     bytes: float
 

@@ -21,6 +21,8 @@ TEXTS = ("status", "message")
 
 
 class Ledger:
+    """An index of the finished batches, on disk or in memory."""
+
     def __init__(
         self, records: Iterable[Record] = (), writer: Writer | None = None, retry_errors: bool = False
     ) -> None:
@@ -47,7 +49,7 @@ class Ledger:
         self.records[batch.label].append(self.writer.append(batch) if self.writer else Record.of(batch))
 
     def missing(self, work: Work) -> list[Work]:
-        """The stretches of `work` that have no result."""
+        """The ranges of seeds in `work` that have no result."""
         done: list[tuple[int, int]] = []
         for record in self._usable(work.site):
             holes = record.errors if id(record) in self._retry else ()

@@ -56,6 +56,7 @@ class Record:
         return "" if isinstance(self.source, Batch) else self.source[0].name
 
     def serves(self, site: Site) -> bool:
+        """Whether these are runs of `site`, with all that it records."""
         return self.label == site.label and self.recorded >= site.recorded
 
     def load(self) -> Batch:
