@@ -35,7 +35,10 @@ class Conditioned(FactoredEnsemble, name="conditioned"):
 
     @cached_property
     def _rule(self) -> tuple[Array, Array]:
-        """ln λ is uniform. As a function of it, 1/(λ + ridge) has no pole within π of the real axis."""
+        """A quadrature rule for the eigenvalues λ, whose logarithm is uniform.
+
+        Panels of width 2 in ln λ are enough, since 1/(λ + ridge) has no pole within π of that axis.
+        """
         span = 2 * math.log(self.kappa)
         nodes, weights = panels(np.linspace(-span, 0, math.ceil(span / 2) + 1), 10)
         return np.exp(nodes), weights

@@ -12,7 +12,7 @@ from ampsweep.operators.factored import Core, Factored, Leading
 from ampsweep.operators.haar import haar, haar_cost
 from ampsweep.spectra.gram import Gram
 
-# A rounding error of the left factor is amplified by about the condition number.
+# The left factor may be in single precision only if VAMP amplifies its rounding errors by at most this much.
 _SINGLE_CONDITION = 10
 
 
@@ -61,6 +61,7 @@ def rotated(core: Core, condition: float, rng: np.random.Generator, spec: Matrix
 
 
 def rotated_cost(condition: float, spec: MatrixSpec, products: float) -> Cost:
+    """The cost of `rotated`, and of that many products with each of its factors."""
     m, n = spec.shape
     right = haar_cost(n, spec.dtype, spec.dense, products)
     if spec.isotropic:

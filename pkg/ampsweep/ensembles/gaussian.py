@@ -35,6 +35,7 @@ class Gaussian(IidEnsemble, name="gaussian"):
     def factored(self, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
         if spec.dense:
             return super().factored(rng, spec)
+        # A Gaussian matrix has the law of a random bidiagonal one between two Haar matrices.
         main, below = bidiagonal(min(spec.shape), max(spec.shape), rng)
         scale = spec.shape[1] ** -0.5
         return rotated(Core(scale * main, scale * below), _condition(*spec.shape), rng, spec)
@@ -42,10 +43,10 @@ class Gaussian(IidEnsemble, name="gaussian"):
     def factored_cost(self, spec: MatrixSpec, products: float) -> Cost:
         if spec.dense:
             return super().factored_cost(spec, products)
-        return rotated_cost(_condition(*spec.shape), spec, products) + Cost(
-            2e-8 * products * min(spec.shape), 0
-        )
+        tridiagonal_solves = Cost(2e-8 * products * min(spec.shape), 0)
+        return rotated_cost(_condition(*spec.shape), spec, products) + tridiagonal_solves
 
 
 def _condition(m: int, n: int) -> float:
+    """The typical condition number of an m × n Gaussian matrix, (√m + √n)/|√m − √n|."""
     return (math.sqrt(m) + math.sqrt(n)) ** 2 / max(abs(m - n), 1)

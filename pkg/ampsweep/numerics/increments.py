@@ -1,7 +1,10 @@
-"""The two halves of a running product: `begin` forms the change in x, and `finish` adds up its product.
+"""The kernels of `operators.running.RunningProduct`, which computes F xₜ as F xₜ₋₁ + F (xₜ − xₜ₋₁).
 
-`sums` holds the product so far in double precision, followed by two numbers: the largest 1-norm of any x
-in that total, and the unit in which changes are measured, which keeps them in single precision's range.
+`begin` forms the change in x, the operator multiplies it, and `finish` adds the result to the total.
+
+`sums` holds that total in double precision, followed by two more numbers. `sums[-2]` is the largest 1-norm of
+any x in the total. `sums[-1]` is the unit in which changes are measured, which keeps them within the range of
+single precision.
 """
 
 import numpy as np

@@ -36,12 +36,12 @@ class SignMatrix(Operator):
         return self._product(1, y)
 
     def _product(self, side: int, x: Array) -> Array:
-        return self._sum(
-            self._packed[side], np.ascontiguousarray(x, self.dtype), self._scale, self.shape[side]
-        )
+        x = np.ascontiguousarray(x, self.dtype)
+        return self._sum(self._packed[side], x, self._scale, self.shape[side])
 
 
 def sign_matrix_cost(shape: tuple[int, int], dtype: np.dtype, products: float) -> Cost:
+    """A product costs a call, tables for the vector, and a look-up for each entry, at empirical rates."""
     entries = shape[0] * shape[1]
     product = 3e-6 + 2e-9 * sum(shape) + entries * (2.4e-11 if dtype == np.float32 else 1e-10)
     return Cost(1e-10 * entries + products * product, entries / 4)
@@ -49,7 +49,7 @@ def sign_matrix_cost(shape: tuple[int, int], dtype: np.dtype, products: float) -
 
 @kernel
 def _transposed(packed: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """A word is a square of 8 × 8 bits, turned by three exchanges (Warren, Hacker's Delight, 7-3)."""
+    """The packed transpose. A word holds 8 × 8 bits, which three swaps transpose (Hacker's Delight, 7-3)."""
     blocks, groups, _ = packed.shape
     out = np.empty((groups // 4, 4 * blocks, 4), np.uint64)
     for block in range(blocks):

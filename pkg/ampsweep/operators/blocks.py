@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ampsweep.numerics.jit import Array, kernel
-from ampsweep.operators.directions import Side, norm, rescale, settle
+from ampsweep.operators.directions import SIZE, Side, norm, rescale, settle
 from ampsweep.operators.multiply import (
     TILE,
     add_combinations,
@@ -30,7 +30,7 @@ class Basis:
 
     def __init__(self, side: Side) -> None:
         settle(side)
-        self.side, self._first = side, int(side.marks[0])
+        self.side, self._first = side, int(side.counts[SIZE])
         self.transform: Array = np.eye(self._first)
         # The inner products of V with the other side's next rows of normals, and the first of those rows.
         self._ahead: tuple[Array, int] = np.empty((0, 0)), -1
@@ -80,7 +80,7 @@ class Basis:
         transform[:k, :k], transform[k:, k:] = self.transform, inverse
         transform[k:, :k] = -inverse @ left @ self.transform
         self.transform, self._ahead = transform, (ahead @ transform.T, other.size)
-        self.side.marks[0] = len(transform)
+        self.side.counts[SIZE] = len(transform)
         return np.hstack([old + new @ left, new @ factor])
 
 

@@ -70,6 +70,7 @@ def _running_step(
 
 
 def is_small(shape: tuple[int, int], dtype: np.dtype) -> bool:
+    """Whether the whole matrix fits the cache."""
     return shape[0] * shape[1] * dtype.itemsize <= _SMALL_BYTES
 
 

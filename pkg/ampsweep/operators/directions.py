@@ -28,6 +28,8 @@ _TILE = 16384
 # The length of a query's new part follows from Pythagoras' theorem. That loses digits if the new part has
 # less than this share of the squared length, so such a query is projected first and scanned again.
 _LEAST_SHARE = 0.005
+# The places in `Side.counts`.
+SIZE, PENDING, WIDTH = range(3)
 
 
 class Side(NamedTuple):
@@ -37,74 +39,78 @@ class Side(NamedTuple):
     basis: Array
     normals: NDArray[Any]
     correction: Array
-    # The last scan's inner products with the query, with the direction before it, and with the other
-    # side's next row of normals.
+    # The last scan's inner products of the basis with three vectors: the query (row 0), the direction before
+    # it (row 1), and the other side's next row of normals (row 2).
     inner: Array
-    # The number of directions; the row of the query that awaits a sweep, or −1; and the number of columns
-    # beyond which the basis and the other side's normals are all zero.
-    marks: NDArray[np.int64]
+    # Integers that the kernels update in place. At `SIZE`: the number of directions. At `PENDING`: the row of
+    # the query that awaits a sweep, or −1. At `WIDTH`: the number of columns beyond which the basis and the
+    # other side's normals are all zero.
+    counts: NDArray[np.int64]
 
 
 @kernel
 def running_step(
-    v: Array, z: NDArray[Any], d: Array, inner_v: Array, marks_v: NDArray[np.int64],
-    u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, marks_u: NDArray[np.int64],
+    v: Array, z: NDArray[Any], d: Array, inner_v: Array, counts_v: NDArray[np.int64],
+    u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, counts_u: NDArray[np.int64],
     unit: float, closed: bool,
     x: Array, last: Array, sums: Array, scale: float, weight: float, add: Array, out: Array,
 ) -> None:  # fmt: skip
     """`product`, as a step of a running product."""
     change, answer = np.empty(len(x), v.dtype), np.empty(len(out), v.dtype)
     begin(x, last, sums, change)
-    product(v, z, d, inner_v, marks_v, u, xi, d_t, inner_u, marks_u, unit, closed, change, answer)
+    product(v, z, d, inner_v, counts_v, u, xi, d_t, inner_u, counts_u, unit, closed, change, answer)
     finish(sums, answer, scale, weight, add, out)
 
 
 @kernel
 def product(
-    v: Array, z: NDArray[Any], d: Array, inner_v: Array, marks_v: NDArray[np.int64],
-    u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, marks_u: NDArray[np.int64],
+    v: Array, z: NDArray[Any], d: Array, inner_v: Array, counts_v: NDArray[np.int64],
+    u: Array, xi: NDArray[Any], d_t: Array, inner_u: Array, counts_u: NDArray[np.int64],
     unit: float, closed: bool, x: Array, answer: Array,
 ) -> None:  # fmt: skip
-    """Answer x, which adds a direction to the first side if it is new. `unit` scales the normals.
+    """Write the product with x into `answer`. If x is a new direction, the first side gains it.
 
-    The two sides come field by field, which makes the call three times quicker. Entries of x and of the
-    answer beyond the length of their rows are zero. If `closed`, x has one entry for each answer so far.
+    The two sides come field by field, which makes the call three times quicker than passing tuples. `unit`
+    scales the normals. Entries of x and of the answer beyond the width of their side are zero. If `closed`,
+    x may have only as many non-zero entries as there have been answers (see `TriangularGaussian`).
     """
-    if closed and not _is_zero(x[marks_u[0] :]):
+    if closed and not _is_zero(x[counts_u[SIZE] :]):
         raise ValueError("this matrix can be asked only about combinations of its own answers")
-    source, target = Side(v, z, d, inner_v, marks_v), Side(u, xi, d_t, inner_u, marks_u)
-    k, j, x = source.marks[0], target.marks[0], x[: source.marks[2]]
-    out = np.zeros(target.marks[2], x.dtype)
+    source, target = Side(v, z, d, inner_v, counts_v), Side(u, xi, d_t, inner_u, counts_u)
+    k, j, x = source.counts[SIZE], target.counts[SIZE], x[: source.counts[WIDTH]]
+    out = np.zeros(target.counts[WIDTH], x.dtype)
     length, answer[len(out) :] = norm(x), 0
     if not 0 < length < np.inf:
         rescale(out[: len(answer)], length, answer)
         return
-    probe = np.empty(min(_TILE, max(source.marks[2], target.marks[2])), x.dtype)
+    probe = np.empty(min(_TILE, max(source.counts[WIDTH], target.counts[WIDTH])), x.dtype)
     settle(source)
-    if target.marks[1] < 0:
+    if target.counts[PENDING] < 0:
         target.basis[j] = 0
         _scan(target, source.normals[k], unit, probe)
 
-    query = source.basis[k, : source.marks[2]]
+    query = source.basis[k, : source.counts[WIDTH]]
     rescale(x, 1 / length, query)
     source.basis[k, len(x) :] = 0
     weights, coefficients = np.zeros(j + 1), np.zeros(k + 1)
     _add_dots(target.normals, j, query, unit, weights)
-    left = 1.0
-    while left > 4 * np.finfo(x.dtype).eps:
+    # Project the query until what remains of it is a new direction, or only rounding error.
+    remaining = 1.0
+    while remaining > 4 * np.finfo(x.dtype).eps:
         new = _scan(source, target.normals[j], unit, probe)
         for i in range(k + new):
-            coefficients[i] += left * source.inner[0, i]
+            coefficients[i] += remaining * source.inner[0, i]
         if new:
             for i in range(j):
                 source.correction[i, k] = target.correction[k, i] = -target.inner[2, i]
-            source.marks[0] = k = k + 1
+            source.counts[SIZE] = k = k + 1
             break
         settle(source)
         rest = norm(query)
         rescale(query, 1 / rest if rest else 0.0, query)
-        left *= rest
+        remaining *= rest
 
+    # With the coordinates c = V x, the answer is Uᵀ (Ξ x + D c) + Zᵀ c.
     rounded = np.empty(k, x.dtype)
     rescale(coefficients[:k], 1.0, rounded)
     _add_dots(source.correction, j, rounded, 1.0, weights)
@@ -115,15 +121,15 @@ def product(
 
 @kernel
 def settle(side: Side) -> None:
-    """Finish the directions that await a sweep."""
-    if side.marks[1] >= 0:
-        _sweep(side, np.zeros(side.marks[1] + 1), np.zeros(side.marks[2], side.basis.dtype))
+    """Do the sweep that a side still awaits, so that its basis is orthonormal."""
+    if side.counts[PENDING] >= 0:
+        _sweep(side, np.zeros(side.counts[PENDING] + 1), np.zeros(side.counts[WIDTH], side.basis.dtype))
 
 
 @leaf
 def _scan(side: Side, normals: NDArray[Any], unit: float, probe: Array) -> bool:
     """Fill `inner` as if the sweep were done. True if the query, of length one, is a new direction."""
-    basis, inner, k, width = side.basis, side.inner, side.marks[0], side.marks[2]
+    basis, inner, k, width = side.basis, side.inner, side.counts[SIZE], side.counts[WIDTH]
     zero, last = basis.dtype.type(0), max(k - 1, 0)
     for row in range(k + 4):
         inner[0, row] = inner[1, row] = inner[2, row] = 0
@@ -159,14 +165,14 @@ def _scan(side: Side, normals: NDArray[Any], unit: float, probe: Array) -> bool:
     inner[2, k] /= inner[0, k]
     for row in range(k + 1):
         inner[2, row] *= unit
-    side.marks[1] = k
+    side.counts[PENDING] = k
     return new
 
 
 @leaf
 def _sweep(side: Side, weights: Array, out: Array) -> None:
     """Project the scanned query and the direction before it, and add weights @ basis to `out`."""
-    basis, inner, k, width = side.basis, side.inner, side.marks[1], side.marks[2]
+    basis, inner, k, width = side.basis, side.inner, side.counts[PENDING], side.counts[WIDTH]
     cast, last = basis.dtype.type, max(k - 1, 0)
     # Backwards, to begin with what the scan left in the cache.
     for start in range((width - 1) // _TILE * _TILE, -1, -_TILE):
@@ -192,7 +198,7 @@ def _sweep(side: Side, weights: Array, out: Array) -> None:
         for i in range(len(x)):
             p = x[i] * shrink
             x[i], z[i] = p, z[i] + weight * p
-    side.marks[1] = -1
+    side.counts[PENDING] = -1
 
 
 @leaf
@@ -228,7 +234,7 @@ def _add_rows(rows: NDArray[Any], weights: Array, factor: float, x: Array) -> No
 
 @leaf
 def _is_zero(x: Array) -> bool:
-    """NaN passes, so that a run that overflows ends as diverged."""
+    """NaN counts as zero here, so that a run that overflows ends as diverged and not with an error."""
     found = 0
     for i in range(len(x)):
         found += abs(x[i]) > 0
@@ -237,7 +243,7 @@ def _is_zero(x: Array) -> bool:
 
 @leaf
 def norm(x: Array) -> float:
-    """In double precision, where the squares of single-precision numbers neither underflow nor overflow."""
+    """The 2-norm, in double precision, so that no square overflows or vanishes."""
     total = 0.0
     for i in range(len(x)):
         total += np.float64(x[i]) ** 2
@@ -246,5 +252,6 @@ def norm(x: Array) -> float:
 
 @leaf
 def rescale(x: Array, factor: float, out: Array) -> None:
+    """out[:len(x)] = factor · x."""
     for i in range(len(x)):
         out[i] = factor * x[i]

@@ -52,7 +52,7 @@ class Core(Operator, takes="any"):
             solution = np.empty_like(residual)
             return Ridge(solution, *_solve_diagonal(self.main, ridge, residual, solution))
         rank, resolvent = len(self.main), Ratio(1.0, 0.0, ridge, 1.0)
-        # Each sum follows from the other. The one that would cancel is the one that is computed.
+        # freedom + ridge · inverse = rank. The smaller term is computed, since a subtraction would lose it.
         if ridge < 1e-3 * self._gram.bounds[1]:
             inverse = rank * self._gram.moments(resolvent)[0]
             freedom = rank - ridge * inverse
@@ -86,20 +86,14 @@ class Factored(Operator, takes="rows"):
         self.dtype = np.result_type(left.dtype, right.dtype, float)
 
     def forward(self, x: Array) -> Array:
-        y = (
-            self.whole.forward(x)
-            if self.whole
-            else self.left.adjoint(self.core.forward(self.right.forward(x)))
-        )
-        return np.asarray(y, self.dtype)
+        if self.whole:
+            return np.asarray(self.whole.forward(x), self.dtype)
+        return np.asarray(self.left.adjoint(self.core.forward(self.right.forward(x))), self.dtype)
 
     def adjoint(self, y: Array) -> Array:
-        x = (
-            self.whole.adjoint(y)
-            if self.whole
-            else self.right.adjoint(self.core.adjoint(self.left.forward(y)))
-        )
-        return np.asarray(x, self.dtype)
+        if self.whole:
+            return np.asarray(self.whole.adjoint(y), self.dtype)
+        return np.asarray(self.right.adjoint(self.core.adjoint(self.left.forward(y))), self.dtype)
 
 
 class Leading(Operator, takes="any"):
@@ -140,6 +134,6 @@ def nonzero(singular_values: Array, shape: tuple[int, ...]) -> Array:
 
 
 def factor_cost(shape: tuple[int, int], products: float) -> Cost:
-    """The cost of `factor` and of that many products with each factor."""
+    """The cost of `factor` and of that many products with each factor. The coefficients are empirical."""
     rank, size = min(shape), shape[0] * shape[1]
     return Cost(6e-10 * rank * size, 32 * size) + dense_cost((rank, sum(shape)), np.dtype(float), products)

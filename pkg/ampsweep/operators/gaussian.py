@@ -13,7 +13,7 @@ from ampsweep.numerics.random import BATCH, FIXED_UNIT, fill_fixed_normal, norma
 from ampsweep.operators.base import Operator, RunningStep
 from ampsweep.operators.blocks import Basis, block_product
 from ampsweep.operators.dense import Dense, dense_cost, is_small
-from ampsweep.operators.directions import Side, product, running_step, settle
+from ampsweep.operators.directions import SIZE, WIDTH, Side, product, running_step, settle
 from ampsweep.operators.workspace import workspace
 
 # From this K (M + N) on, K vectors share their passes over the directions. Below it they go one by one.
@@ -53,8 +53,10 @@ class LazyGaussian(Operator, takes="rows"):
         self._bases: list[Basis] = []
         self._dense = None if self._most else Dense(self._fresh_matrix())
         if self._most:
-            self._fitting = RESERVED_BYTES // (sum(shape) * 6)
-            self._allocate(min(self._most + 1, max(64, min(128 + shape[1] // 32, 512, self._fitting))))
+            # How many directions fit the reserved memory, at 4 bytes for an entry and 2 for its normal. The
+            # first allocation is for a typical run, and `_grow` enlarges it when a run needs more.
+            self._fit_in_memory = RESERVED_BYTES // (sum(shape) * 6)
+            self._allocate(min(self._most + 1, max(64, min(128 + shape[1] // 32, 512, self._fit_in_memory))))
 
     def forward(self, x: Array) -> Array:
         return self._product(np.ascontiguousarray(x, self.dtype), 0)
@@ -105,31 +107,23 @@ class LazyGaussian(Operator, takes="rows"):
         rows[:, self.shape[side] :] = 0
 
     def _allocate(self, capacity: int) -> None:
+        """Make empty sides with room for `capacity` directions, and the kernels' arguments for F and Fᵀ."""
         (left, stored), right, dtype = self._answers(capacity), self.shape[1], self.dtype
         v, z, u, xi = workspace(
             capacity, [(right, dtype), (left, stored), (left, dtype), (right, self._stored)]
         )
-        self._sides = [
-            Side(
-                basis,
-                normals,
-                np.empty((capacity, capacity), dtype),
-                np.empty((3, capacity + 3)),
-                np.array([0, -1, basis.shape[1]]),
-            )
-            for basis, normals in ((v, z), (u, xi))
-        ]
-        first, second = self._sides
+        self._sides = first, second = [_empty_side(v, z), _empty_side(u, xi)]
         self._arguments: list[Any] = [
             (*first, *second, self._unit, False),
             (*second, *first, self._unit, self._closed),
         ]
 
     def _grow(self, capacity: int) -> None:
+        """Move both sides to larger arrays."""
         sides, used = self._sides, max(self._drawn) + 3
         self._allocate(capacity)
         for side, larger in zip(sides, self._sides, strict=True):
-            larger.marks[:] = side.marks
+            larger.counts[:] = side.counts
             for array, new in zip(side[:-1], larger[:-1], strict=True):
                 old = array[:used]
                 new[: len(old), : old.shape[1]], new[: len(old), old.shape[1] :] = old, 0
@@ -140,7 +134,7 @@ class LazyGaussian(Operator, takes="rows"):
         """Make room and draw normals for `count` vectors, or return the whole matrix once that is cheaper."""
         if self._dense:
             return self._dense
-        sizes = [int(side.marks[0]) for side in self._sides]
+        sizes = [int(side.counts[SIZE]) for side in self._sides]
         needed, capacity = max(sizes) + count, len(self._sides[0].basis)
         while self._bases and (count == 1 or needed > self._most):
             self._bases.pop().store_orthonormal()
@@ -149,7 +143,7 @@ class LazyGaussian(Operator, takes="rows"):
             del self._sides, self._arguments
             return self._dense
         # Growing copies everything, so the first product with K vectors reserves room for many like it.
-        wanted = min(128 * count, self._most, 8 * self._fitting) if count > 1 else 0
+        wanted = min(128 * count, self._most, 8 * self._fit_in_memory) if count > 1 else 0
         if max(needed, wanted) > capacity:
             self._grow(max(needed, wanted, 2 * capacity))
         for index, (side, size) in enumerate(zip(self._sides, sizes, strict=True)):
@@ -170,7 +164,7 @@ class LazyGaussian(Operator, takes="rows"):
         (rows, columns), (right, left), unit = self.shape, self._sides, self.dtype.type(self._unit)
         settle(right)
         settle(left)
-        k, j = right.marks[0], left.marks[0]
+        k, j = right.counts[SIZE], left.counts[SIZE]
         v, z = right.basis[:k, :columns], right.normals[:k, :rows] * unit
         u, xi = left.basis[:j, :rows], left.normals[:j, :columns] * unit
         matrix, kept = self._fresh_matrix(), u.shape[1]
@@ -199,9 +193,15 @@ class TriangularGaussian(LazyGaussian):
             return super()._fill(side, first, rows)
         # Bartlett's decomposition: all that lies beyond the earlier answers is turned onto the next axis.
         last = min(first + len(rows), self.shape[0])
-        self._sides[1].marks[2] = 32 * math.ceil(last / 32)
+        self._sides[1].counts[WIDTH] = 32 * math.ceil(last / 32)
         squares = self._rng.chisquare(self.shape[0] - np.arange(first, last))
         _triangle(normal(self._rng, len(squares) * last, self.dtype), squares, first, 1 / self._step, rows)
+
+
+def _empty_side(basis: Array, normals: Array) -> Side:
+    capacity, width = basis.shape
+    correction, inner = np.empty((capacity, capacity), basis.dtype), np.empty((3, capacity + 3))
+    return Side(basis, normals, correction, inner, np.array([0, -1, width]))
 
 
 @kernel
@@ -216,6 +216,10 @@ def _triangle(normals: Array, squares: Array, first: int, scale: float, rows: Ar
 
 
 def lazy_gaussian_cost(shape: tuple[int, int], dtype: np.dtype, products: float, triangular: bool) -> Cost:
+    """The cost of `LazyGaussian`: a call, a row of normals and a pass over the stored rows for each step.
+
+    The coefficients are empirical: seconds for a call or an entry, and bytes a second from memory.
+    """
     single, most = dtype == np.float32, most_directions(shape, dtype)
     steps, length = min(products / 2, most), shape[1] + (min(shape[0], 512) if triangular else shape[0])
     stored = steps * length * (6 if single else 16)

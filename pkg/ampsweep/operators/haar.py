@@ -47,6 +47,11 @@ def _all_at_once(n: int, dtype: DTypeLike, products: float) -> bool:
 
 
 def _sampler_cost(n: int, dtype: DTypeLike, products: float, whole: bool) -> Cost:
+    """The cost of `LazyHaar`, drawn `whole` at the start or not. The coefficients are empirical.
+
+    `held` and `read` count the entries that are stored and that the products read. `speed` is in bytes a
+    second, and is higher while the reflections fit the cache.
+    """
     size, drawn = np.dtype(dtype).itemsize, min(products, n)
     if whole:
         drawing, held, read = 3e-5 + 3e-9 * n * n, float(n * n), products * n * n / 2

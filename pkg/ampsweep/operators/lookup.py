@@ -20,12 +20,13 @@ Bytes = NDArray[np.uint8]
 
 # Groups are taken in runs whose tables fit the nearest cache, and whose sums of bytes fit 16 bits.
 _RUN = 128
+# The tables hold 24-bit integers, which this offset makes positive.
 _HALF_RANGE = 2**23
 
 
 @kernel
 def by_bytes(packed: Bytes, x: Array, scale: float, rows: int) -> Array:
-    """Eight entries a look-up, on any processor and in any precision."""
+    """scale · F x, with eight entries in each look-up. It works on any processor and in any precision."""
     blocks, groups, _ = packed.shape
     out, tables = np.zeros((blocks, 32)), np.empty((16, 256))
     for first in range(0, groups, 16):
@@ -57,9 +58,10 @@ def has_shuffles() -> bool:
 
 @kernel
 def by_shuffles(packed: Bytes, x: Array, scale: float, rows: int) -> Array:
-    """Four entries of 32 rows a look-up, with tables held in registers (André et al., arXiv:1704.07355).
+    """scale · F x, with four entries of 32 rows in each look-up (André et al., arXiv:1704.07355).
 
-    x is rounded so that the tables are 24-bit integers, and these are added exactly, a byte at a time.
+    Four bits (a nibble) index a table of 16 partial sums, which fits a register. The vector x is rounded so
+    that the tables are 24-bit integers, and these are added exactly, a byte at a time.
     """
     blocks, groups, _ = packed.shape
     values, out = np.zeros((2 * groups, 4)), np.zeros((blocks, 32))
@@ -111,7 +113,7 @@ def _data(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -
 
 
 def _pointer(builder: ir.IRBuilder, data: ir.Value, kind: ir.Type, *offsets: Any) -> ir.Value:
-    """Into `data`, read as a flat array of `kind`."""
+    """A pointer to the sum of `offsets` in `data`, which is read as a flat array of `kind`."""
     pointer = builder.bitcast(data, kind.as_pointer())
     for offset in offsets:
         pointer = builder.gep(pointer, [ir.IntType(64)(offset) if isinstance(offset, int) else offset])

@@ -34,6 +34,7 @@ def add_combinations(weights: Array, rows: NDArray[Any], vectors: Array) -> None
 
 @leaf
 def add_inner_products_of_tile(vectors: Array, rows: NDArray[Any], start: int, out: Array) -> None:
+    """Add to `out` the part of `inner_products` that comes from the `TILE` columns from `start` on."""
     cast, top = vectors.dtype.type, len(rows) - 1
     for row in range(0, len(rows), 4):
         # Past the end, the last row or vector is repeated, and its sums are left out.
@@ -55,6 +56,7 @@ def add_inner_products_of_tile(vectors: Array, rows: NDArray[Any], start: int, o
 
 @leaf
 def add_combinations_to_tile(weights: Array, rows: NDArray[Any], start: int, vectors: Array) -> None:
+    """`add_combinations` for the `TILE` columns from `start` on."""
     cast, top = vectors.dtype.type, len(rows) - 1
     for row in range(0, len(rows), 4):
         a, b = rows[row, start:], rows[min(row + 1, top), start:]

@@ -29,8 +29,8 @@ class Reflectors:
     def exchange(self, target: "Reflectors", signs: Array, x: Array, normals: Array) -> None:
         """x ← G diag(signs) Hᵀ x, where G is `target`. Both grow, unless there are no `normals`.
 
-        H gains the reflection that turns the rest of Hᵀx onto the next axis, and G the one that does so for
-        `normals`. The sign of that axis is written too.
+        This is one product of `LazyHaar`. H gains the reflection that turns the undrawn part of Hᵀx onto the
+        next axis, and G gains the one that does so for `normals`. That axis gets its entry in `signs`.
         """
         if len(normals):
             self.size, target.size = self.size + 1, target.size + 1
@@ -109,6 +109,7 @@ def _extend(rows: Array, weights: Array, k: int, tails: Array) -> Array:
 
 @kernel
 def _append(rows: Array, weights: Array, k: int, tail: Array) -> float:
+    """Store as row k the reflection that turns `tail` onto its first axis, and return its value there."""
     first, square = k - k % 4, 0.0
     for i in range(len(tail)):
         square += np.float64(tail[i]) ** 2
@@ -132,7 +133,10 @@ def _append(rows: Array, weights: Array, k: int, tail: Array) -> float:
 
 @kernel
 def _reflect(rows: Array, weights: Array, count: int, x: Array, rising: bool) -> None:
-    """One loop applies four reflections from the cache, while the next four arrive from memory."""
+    """Apply the first `count` reflections to x in place, in rising order (Hᵀ) or falling order (H).
+
+    One loop applies four reflections from the cache, and takes the inner products with the next four.
+    """
     cast, blocks, top = x.dtype.type, (count + 3) // 4, count - 1
     dot, w = np.empty(4), np.zeros(4)
     k = 0 if rising else 4 * blocks - 4

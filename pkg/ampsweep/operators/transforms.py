@@ -60,12 +60,12 @@ class SignedHadamard(Operator):
         self.shuffle = _Selection(n, n, rng, self.dtype) if n.bit_count() > 1 else None
 
     def forward(self, x: Array) -> Array:
-        y = _blocks(np.multiply(self.signs, x, dtype=self.dtype))
-        return _blocks(self.shuffle.forward(y)) if self.shuffle else y
+        y = _walsh_blocks(np.multiply(self.signs, x, dtype=self.dtype))
+        return _walsh_blocks(self.shuffle.forward(y)) if self.shuffle else y
 
     def adjoint(self, y: Array) -> Array:
-        x = _blocks(np.array(y, self.dtype))
-        return self.signs * (_blocks(self.shuffle.adjoint(x)) if self.shuffle else x)
+        x = _walsh_blocks(np.array(y, self.dtype))
+        return self.signs * (_walsh_blocks(self.shuffle.adjoint(x)) if self.shuffle else x)
 
 
 class _Product(Operator, takes="rows"):
@@ -83,6 +83,7 @@ class _Product(Operator, takes="rows"):
 
 
 def transform_cost(n: int, products: float) -> Cost:
+    """The cost of drawing the signs, and of that many n log n transforms. The coefficients are empirical."""
     return Cost(3e-8 * n + products * (8e-6 + 5e-10 * n * math.log2(n + 1)), 80 * n)
 
 
@@ -126,20 +127,16 @@ def _signs(n: int, rng: np.random.Generator, dtype: np.dtype) -> Array:
     return (2 * rng.integers(2, size=n, dtype=np.int8) - 1).astype(dtype)
 
 
-def _blocks(x: Array) -> Array:
-    _walsh_blocks(x)
-    return x
-
-
 @kernel
-def _walsh_blocks(x: Array) -> None:
-    """Transform in place one block for each binary digit of the length."""
+def _walsh_blocks(x: Array) -> Array:
+    """Transform x in place and return it. It is cut into one block for each binary digit of its length."""
     start = 0
     for digit in range(62, -1, -1):
         size = x.size & (1 << digit)
         if size:
             _walsh(x[start : start + size])
             start += size
+    return x
 
 
 @kernel

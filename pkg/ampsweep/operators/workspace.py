@@ -1,4 +1,4 @@
-"""Memory for the growing set of directions along which a matrix-free sampler has been asked."""
+"""Aligned memory for the rows that a matrix-free sampler stores, one for each product so far."""
 
 import math
 

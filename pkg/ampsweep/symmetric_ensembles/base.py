@@ -44,6 +44,7 @@ class Rotated:
 
     @classmethod
     def of(cls, matrix: Array) -> "Rotated":
+        """Diagonalise a symmetric array."""
         values, vectors = np.linalg.eigh(matrix)
         return cls(Dense(vectors.T), Diagonal(values))
 
