@@ -4,14 +4,14 @@ import time
 from contextlib import nullcontext
 
 from ampsweep.core.identity import streams
-from ampsweep.core.scratch import reusing_memory
+from ampsweep.core.scratch import reserving_heap, reusing_memory
 from ampsweep.core.threads import one_thread
 from ampsweep.schema.resolve import resolve
 
 
 def seconds_per_run(size: int, runs: int, reuse: bool) -> float:
     model = resolve({"rho": 0.3, "alpha": 0.6, "N": size}).model({})
-    with one_thread(), reusing_memory() if reuse else nullcontext():
+    with one_thread(), reusing_memory() if reuse else nullcontext(), reserving_heap(size * reuse):
         start = time.process_time()
         for stream in streams(model, 0, range(runs)):
             model.run(stream)

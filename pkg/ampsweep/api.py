@@ -12,7 +12,7 @@ import xarray as xr
 from ampsweep.analysis.predictions import refuse_auto
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Status
-from ampsweep.core.scratch import reusing_memory
+from ampsweep.core.scratch import reserving_heap, reusing_memory
 from ampsweep.core.study import Study
 from ampsweep.core.threads import one_thread
 from ampsweep.schema.frozen import freeze, process_folder
@@ -79,7 +79,7 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
             pool = DaskPool(client)
         ledger, campaigns = Ledger(), campaign.campaigns(study)
         sweep = driver.Driver(ledger)
-        with one_thread(), reusing_memory():
+        with one_thread(), reusing_memory(), reserving_heap(max(map(int, study.values("N")), default=2**16)):
             sweep.ask(one.rounds(ledger) for one in campaigns)
             sweep.run(pool)
             tables = {one.curve.identity: one.table(ledger) for one in campaigns}

@@ -16,6 +16,9 @@ Bytes = NDArray[np.uint8]
 # A page costs nothing until it is written, so a sampler may reserve this much. Larger blocks are not kept.
 RESERVED_BYTES = 2**28
 
+# About so many vectors are alive at once in an iteration.
+_VECTORS = 30
+
 # Each block, with a weak reference to the array that was last handed out on it.
 _BLOCKS: ContextVar[list[tuple[Bytes, weakref.ref[Bytes]]] | None] = ContextVar("blocks", default=None)
 
@@ -29,6 +32,20 @@ def reusing_memory() -> Iterator[None]:
         yield
     finally:
         _BLOCKS.reset(token)
+
+
+@contextmanager
+def reserving_heap(size: int) -> Iterator[None]:
+    """Within this context, the vectors of runs with `size` unknowns are not given back to the system.
+
+    glibc shrinks the heap whenever its top is free, and the next vector then needs new pages. A free stretch
+    below a block in use is kept. Unlike `tuning`, this leaves no setting behind in a user's process.
+    """
+    # Pieces this small come from the heap, and not from mappings of their own.
+    piece, stretch = 100_000, min(_VECTORS * 8 * size, RESERVED_BYTES // 4)
+    top = [np.empty(piece, np.uint8) for _ in range(stretch // piece)][-1:]
+    yield
+    top.clear()
 
 
 def allocate(size: int) -> Bytes:
