@@ -101,7 +101,7 @@ def compose(sheet: Sheet) -> Figure:
         panel.draw(ax=ax)
         ax.set_title(literal(textwrap.fill(panel.title.replace(" = ", "\xa0=\xa0"), int(13 * width))))
         # Constrained layout makes room for the height of a label, but not for its width.
-        ax.set_xlabel(textwrap.fill(ax.get_xlabel(), int(14 * width)))
+        ax.set_xlabel(textwrap.fill(ax.get_xlabel(), int(13 * width)))
     if sheet.share_y and all(ax.get_yscale() == "log" for ax in axes):
         for ax in axes[1:]:
             ax.sharey(axes[0])
