@@ -86,4 +86,3 @@ LAWS = {
     # Without theory, the prior on ν spans the other laws.
     "unknown": Law(shift_exponent=0.6, width_exponent=1 / 2, log_exponent_sd=LEARNED),
 }
-LAWS |= dict.fromkeys(("escape", "instability", "specialisation", "convergence"), LAWS["slow"])

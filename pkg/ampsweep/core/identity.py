@@ -24,6 +24,7 @@ _IMPLIED = {
     "hidden_units": 64,
     "noise": 0.0,
     "output_noise": 0.0,
+    "probe": False,
     "ridge": 0.1,
     "sampler": "auto",
     "target_mse": 1e-8,

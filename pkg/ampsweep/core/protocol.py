@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
@@ -21,6 +21,8 @@ class Status(StrEnum):
     CONVERGED = "converged"
     STALLED = "stalled"
     MAX_ITERATIONS = "max_iterations"
+    # The run made only the few steps that measure `growth`.
+    PROBED = "probed"
     DIVERGED = "diverged"
     ERROR = "error"
     NOT_RUN = "not_run"
@@ -85,7 +87,7 @@ class Transition:
     """What a sweep along the model's default control should look for."""
 
     # Selects the finite-size law. With "none" the error curve is compared with theory instead.
-    kind: Literal["spinodal", "escape", "instability", "specialisation", "continuous", "convergence", "none"]
+    kind: Literal["spinodal", "slow", "stability", "continuous", "none"]
     # The predicted threshold, for this iteration budget. NaN if no theory applies.
     theory: float = math.nan
     # A run succeeds if it ends with this status. None: the good branch has a finite error, and success is
@@ -170,6 +172,10 @@ class Model(Component, ABC, package="ampsweep.models"):
 
     def check(self) -> None:
         """Raise `StudyError` if this point cannot be simulated."""
+
+    def as_probe(self) -> Self:
+        """The cheapest run that still measures `growth`. A search for a loss of stability makes these."""
+        return self
 
     def realised(self, name: str, value: float) -> float:
         """The value that the key `name` really has at this N, where rounding changes it."""

@@ -238,14 +238,11 @@ class Branches:
         """An error that separates the two sides of the main jump, and that runs reach before they stop."""
         return max(math.sqrt(math.prod(self.errors_across(self.main))), target_mse)
 
-    def _kind(self, end: Spinodal) -> Literal["spinodal", "escape", "instability", "continuous"]:
+    def _kind(self, end: Spinodal) -> Literal["spinodal", "slow", "continuous"]:
         if end.t == math.inf:
             return "continuous"
-        # At practical sizes the instability is blurred over a few percent, and hides a spinodal there.
-        if end.strength < 1.05 * self._onset:
-            return "instability"
-        # Further off, some runs still stick near zero overlap, so the threshold converges more slowly in N.
-        return "escape" if end.strength < 1.9 * self._onset else "spinodal"
+        # From a symmetric start some runs stick near zero overlap, so the threshold converges slowly in N.
+        return "slow" if self.curve.symmetric else "spinodal"
 
     def _crossing(self, error: float) -> Spinodal | None:
         """The point at which AMP gets below `error`, if that is measurably before the main jump."""

@@ -36,6 +36,7 @@ class Measured(Iterative):
         return round(self.alpha * self.N)
 
     def check(self) -> None:
+        super().check()
         if self.M < 1:
             raise StudyError(f"`alpha` = {self.alpha} gives no rows at N = {self.N}: raise `alpha` or `N`")
         self.ensemble.check((self.M, self.N))

@@ -26,6 +26,10 @@ OTHER_THRESHOLDS = {
 }
 
 
+# Success at a loss of stability: a fixed point that is sought holds, or one that is to be left does not.
+STABLE, UNSTABLE = Criterion(observable="growth", below=1), Criterion(observable="growth", above=1)
+
+
 class Theory(ABC):
     """The predictions for one algorithm. A variable that its methods leave out has no prediction."""
 
@@ -116,9 +120,8 @@ class StateEvolution(Theory, Generic[S]):
             transition = replace(transition, criterion=Criterion(observable="mse", below=stop.target_mse))
         unlimited = strength(transition.theory)
         needed = budget_threshold(lambda s: map(self.error, self.steps(strength(s))), stop, unlimited)
-        # A short budget ends runs far from the spinodal, where success is a smooth crossing of the target.
-        kind = "continuous" if needed > 1.02 * unlimited else transition.kind
-        return replace(transition, kind=kind, theory=strength(needed))
+        # Within a budget the error is a smooth function of the control, and success is its crossing of a cut.
+        return replace(transition, kind="continuous", theory=strength(needed))
 
 
 @lru_cache(maxsize=1024)

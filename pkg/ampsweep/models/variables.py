@@ -12,6 +12,8 @@ ERRORS = {
     "mse_trace": Variable("mean squared error", (ITERATION,), log=True),
 }
 
+GROWTH = {"growth": Variable("growth of a perturbation")}
+
 COUNTS = {"iterations": Variable("iterations"), "M": Variable("measurements")}
 
 THEORY = {

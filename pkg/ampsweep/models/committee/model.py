@@ -17,6 +17,7 @@ from ampsweep.message_passing.loop import iterate
 from ampsweep.message_passing.stopping import StopRule, StopTest
 from ampsweep.models.committee import amp
 from ampsweep.models.committee.denoise import MOST_BINARY_UNITS
+from ampsweep.models.committee.stability import SETTLED_AT, specialisation_growth
 from ampsweep.models.committee.teacher import Teacher
 from ampsweep.models.committee.theory.curve import CommitteeCurve
 from ampsweep.models.committee.theory.prediction import Prediction
@@ -33,7 +34,7 @@ class Committee(Measured, name="committee"):
     prior: Prior = choice("the law of the weights", "gaussian", only=("gaussian", "rademacher"))
     K: int = key("the committee's hidden units", ge=1, le=64, typical=2)
 
-    version = 3
+    version = 4
     measured: ClassVar[Mapping[str, Variable]] = MEASURED
     predicted: ClassVar[Mapping[str, Variable]] = PREDICTED
 
@@ -54,6 +55,10 @@ class Committee(Measured, name="committee"):
         return self.max_iterations or round(150 + 2.5 * self.N ** (1 / 3) * math.log(self.N))
 
     @property
+    def has_growth(self) -> bool:
+        return self.K > 1 and self.ensemble.iid
+
+    @property
     def theory(self) -> Prediction:
         return Prediction(
             CommitteeCurve(self.prior, self.K), Stop(self.target_mse, self.max_iterations, self.traces)
@@ -64,8 +69,13 @@ class Committee(Measured, name="committee"):
         teacher = Teacher(self.prior.sample(rng, self.K * self.N).reshape(self.K, self.N), rng)
         setup = amp.setup(self.binary, matrix, teacher.measure(matrix), streams("start"))
         test = StopTest(StopRule(self.N, self.budget, self.early_stop), variance=1.0)
+        alike: list[gamp.GampState] = []
 
         def stop(state: gamp.GampState) -> Status | None:
+            if state.iteration == SETTLED_AT and self.has_growth:
+                alike.append(state)
+                if self.probe:
+                    return Status.PROBED
             status = test.status(state.change, state.variance.trace() / self.K, amp.departure(state))
             return None if status is Status.CONVERGED and amp.awaits_nudge(state) else status
 
@@ -73,12 +83,17 @@ class Committee(Measured, name="committee"):
             partial(gamp.step, setup),
             amp.init(setup, self.K, self.N),
             stop,
-            self.budget,
-            teacher.error,
+            SETTLED_AT if self.probe else self.budget,
+            None if self.probe else teacher.error,
             self.target_mse,
         )
-        values = teacher.score(run.state) | teacher.test(run.state, self.ensemble, self.M)
-        values |= {"iterations": run.iterations, "M": self.M}
+        values: dict[str, Any] = {"M": self.M}
+        if alike:
+            values["growth"] = specialisation_growth(setup, alike[0], streams("probe"), self.growth_steps)
+        if self.probe:
+            return Outcome(run.status, values)
+        values |= teacher.score(run.state) | teacher.test(run.state, self.ensemble, self.M)
+        values["iterations"] = run.iterations
         return Outcome(run.status, values | ({"mse_trace": np.array(run.errors)} if self.traces else {}))
 
     def predict(self) -> Mapping[str, Any]:
@@ -96,6 +111,8 @@ class Committee(Measured, name="committee"):
         threshold = _threshold(self.prior, K)
         gap = abs(math.log(self.alpha / threshold)) if threshold > 0 else 0.5
         iterations = min(self.budget, 10 + (12 if self.binary else 33) / (gap + self.N ** (-1 / 3)))
+        if self.probe:
+            iterations = SETTLED_AT + self.growth_steps
         vote = 1e-4 + 6e-8 * self.M if K == 2 else 6e-4 + self.M * (8e-8 + 3.3e-8 * K**3)
         step = 2e-4 + vote + self.N * 5e-9 * (K + (2**K if self.binary else 1))
         return self.ensemble.cost(self.matrix_spec, 2 * K * iterations) + Cost(

@@ -1,11 +1,12 @@
 """What the committee stores."""
 
 from ampsweep.core.protocol import Axis, Variable
-from ampsweep.models.variables import COUNTS, ERRORS, THEORY
+from ampsweep.models.variables import COUNTS, ERRORS, GROWTH, THEORY
 
 _UNITS = Axis("unit", "student's unit"), Axis("teacher_unit", "teacher's unit")
 
 _SHARED = ERRORS | {
+    **GROWTH,
     "overlap": Variable("overlap with the own unit"),
     "cross_overlap": Variable("overlap with another unit", beside="overlap"),
     "specialisation": Variable("specialisation"),

@@ -19,8 +19,10 @@ from ampsweep.message_passing.stopping import StopRule, StopTest
 from ampsweep.message_passing.symmetry import SignSymmetry, Symmetry
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.algorithms.base import Algorithm, Problem
+from ampsweep.models.glm.costs import amp_cost, vamp_cost
 from ampsweep.models.glm.teacher import MEASURED, Teacher, excess_sparsity, linear_predictor
 from ampsweep.models.glm.theory import PREDICTED
+from ampsweep.models.glm.zero_overlap import gamp_growth, vamp_growth
 from ampsweep.models.measured import Measured
 from ampsweep.priors.base import Prior
 
@@ -61,6 +63,13 @@ class Glm(Measured, name="glm"):
     def as_matched(self) -> Self:
         """With a student who knows the teacher. Its theory is quick, so it serves the cost estimates."""
         return replace(self, student_prior=None, student_channel=None)
+
+    @property
+    def has_growth(self) -> bool:
+        """At zero overlap. Only for a matched student does white noise grow there as the signal does."""
+        (prior, channel), name = self.truth, self.algorithm.name
+        applies = name == "vamp" or (name == "gamp" and self.ensemble.iid)
+        return self.matched and prior.symmetric and channel.even and applies
 
     @cached_property
     def truth(self) -> tuple[Prior, Channel]:
@@ -105,6 +114,8 @@ class Glm(Measured, name="glm"):
         )
         problem = Problem(matrix, teacher.measure(matrix), prior, channel, self.ensemble.row_entries(self.N))
 
+        if self.probe:
+            return Outcome(Status.PROBED, {"growth": self._growth(problem, streams), "M": self.M})
         setup = algorithm.setup(problem)
         start = algorithm.init(setup, streams("start"))
         test, nudge = StopTest(self.rule, start.variance), problem.denoiser.nudge
@@ -121,7 +132,13 @@ class Glm(Measured, name="glm"):
         predictor = algorithm.predictor(problem, run.state)
         if predictor or not self.ensemble.isotropic_rows:
             values |= teacher.test(predictor or linear_predictor(run.state, channel), self.ensemble, self.M)
+        if self.has_growth:
+            values["growth"] = self._growth(problem, streams)
         return Outcome(run.status, values | ({"mse_trace": np.array(run.errors)} if self.traces else {}))
+
+    def _growth(self, problem: Problem, streams: Streams) -> float:
+        measure = vamp_growth if self.algorithm.name == "vamp" else gamp_growth
+        return measure(problem, streams("probe"), self.growth_steps)
 
     def predict(self) -> Mapping[str, Any]:
         return self.algorithm.theory(self).predict(self.alpha)
@@ -133,6 +150,8 @@ class Glm(Measured, name="glm"):
         return self.algorithm.theory(self).transition()
 
     def cost(self) -> Cost:
+        if self.probe:
+            return (vamp_cost if self.algorithm.name == "vamp" else amp_cost)(self, self.growth_steps)
         return self.algorithm.cost(self)
 
     def check(self) -> None:

@@ -14,7 +14,7 @@ from ampsweep.ensembles.base import Ensemble
 from ampsweep.message_passing.protocols import State
 from ampsweep.message_passing.symmetry import Symmetry
 from ampsweep.models.glm.algorithms.base import Predictor
-from ampsweep.models.variables import COUNTS, ERRORS
+from ampsweep.models.variables import COUNTS, ERRORS, GROWTH
 from ampsweep.numerics.jit import Array, kernel
 from ampsweep.numerics.random import normal
 from ampsweep.operators.base import Operator
@@ -26,6 +26,7 @@ TEST_ROWS = 10_000
 MEASURED = {
     **ERRORS,
     "overlap": Variable("overlap x·x̂/N"),
+    **GROWTH,
     **COUNTS,
     "excess_sparsity": Variable("teacher's share of non-zeros, less its mean", covariate=True),
 }

@@ -17,6 +17,7 @@ from ampsweep.message_passing.ridge import LEAST_VARIANCE, SpectralStep
 from ampsweep.message_passing.safeguards import SYMMETRIC_DAMPING, GampSafeguards, VampSafeguards
 from ampsweep.message_passing.scalar import ChannelOutput, PriorDenoiser, departure, nudge_size, vamp_output
 from ampsweep.message_passing.stopping import StopRule, StopTest
+from ampsweep.models.glm.zero_overlap import VagueGamp
 from ampsweep.models.multilayer.stack import SILENT, Stack
 from ampsweep.numerics.jit import Array
 from ampsweep.operators.base import Operator
@@ -41,6 +42,8 @@ class StackAmp:
         F and then each layer's matrix, and `Ensemble.row_entries` of each. VAMP needs them `Factored`.
     dtype
         The least precision of the products with the matrices.
+    at_zero
+        Whether GAMP is set up for `zero_overlap.estimate_growth`, and not for a run.
     """
 
     def __init__(
@@ -51,8 +54,12 @@ class StackAmp:
         row_entries: Sequence[float | None],
         y: Array,
         dtype: DTypeLike = float,
+        at_zero: bool = False,
     ) -> None:
-        self.algorithm, self.nudges = algorithm, _nudges(stack, matrices)
+        self.algorithm, self.nudges = (
+            algorithm,
+            [0.0] * len(matrices) if at_zero else _nudges(stack, matrices),
+        )
         # Built from the prior outward: each level's setup becomes part of the denoiser of the next.
         denoiser: Denoiser = PriorDenoiser(stack.prior, (matrices[-1].shape[1],), self.nudges[-1])
         self.setup: Any
@@ -64,7 +71,9 @@ class StackAmp:
                     denoiser,
                     gamp.LinearStep(matrices[k]),
                     hidden or ChannelOutput(level.channel, y),
-                    GampSafeguards(columns, level.power, level.even, symmetric, row_entries[k]),
+                    VagueGamp(level.power)
+                    if at_zero
+                    else GampSafeguards(columns, level.power, level.even, symmetric, row_entries[k]),
                 )
             else:
                 rounding = (_ROUNDING_SINGLE if dtype == np.float32 else _ROUNDING_DOUBLE) * level.power

@@ -34,13 +34,14 @@ from ampsweep.models.glm.algorithms.base import Algorithm
 from ampsweep.models.glm.costs import amp_cost, vamp_cost
 from ampsweep.models.glm.teacher import Teacher, excess_sparsity, linear_predictor
 from ampsweep.models.glm.theory.combined import Inapplicable, WithOptimum
+from ampsweep.models.glm.zero_overlap import estimate_growth
 from ampsweep.models.measured import Measured
 from ampsweep.models.multilayer.amp import StackAmp
 from ampsweep.models.multilayer.stack import Layer, Stack
 from ampsweep.models.multilayer.theory.optimum import StackOptimum
 from ampsweep.models.multilayer.theory.prediction import MultilayerStateEvolution
 from ampsweep.models.theory import NoTheory, Theory
-from ampsweep.models.variables import ERRORS, THEORY
+from ampsweep.models.variables import ERRORS, GROWTH, THEORY
 from ampsweep.operators.base import Operator
 from ampsweep.priors.base import Prior
 
@@ -73,6 +74,7 @@ class Multilayer(Measured, name="multilayer"):
     measured: ClassVar[Mapping[str, Variable]] = {**Glm.measured, **_BY_LAYER}
     predicted: ClassVar[Mapping[str, Variable]] = {
         **ERRORS,
+        **GROWTH,
         **THEORY,
         "alpha_instability": Glm.predicted["alpha_instability"],
         **_BY_LAYER,
@@ -142,6 +144,11 @@ class Multilayer(Measured, name="multilayer"):
         )
 
     @property
+    def has_growth(self) -> bool:
+        """In VAMP a perturbation lives in several messages, and takes many steps to find its fastest mode."""
+        return self.stack.levels[0].blind and not self.uses_vamp and all(law.iid for law, _ in self.matrices)
+
+    @property
     def evolution(self) -> MultilayerStateEvolution:
         """Without a theory, that of Gaussian matrices still tells what success is and what runs cost."""
         if self.has_theory:
@@ -165,6 +172,13 @@ class Multilayer(Measured, name="multilayer"):
         teachers, history = self._teachers(matrices, streams), []
         entries = [ensemble.row_entries(spec.shape[1]) for ensemble, spec in self.matrices]
         y = teachers[0].measure(matrices[0])
+
+        def growth() -> dict[str, float]:
+            probed = StackAmp(gamp, self.stack, matrices, entries, y, at_zero=True)
+            return {"growth": estimate_growth(probed.setup, streams("probe"), self.growth_steps)}
+
+        if self.probe:
+            return Outcome(Status.PROBED, growth() | {"M": self.M})
         amp = StackAmp(
             vamp if self.uses_vamp else gamp, self.stack, matrices, entries, y, self.matrices[0][1].dtype
         )
@@ -187,7 +201,7 @@ class Multilayer(Measured, name="multilayer"):
             )
         if self.traces:
             values |= {"mse_trace": np.array(run.errors), "layer_mse_trace": np.array(history).T}
-        return Outcome(run.status, values)
+        return Outcome(run.status, values | (growth() if self.has_growth else {}))
 
     def _final_errors(self, amp: StackAmp, run: Run[Any], teachers: list[Teacher]) -> list[float]:
         """Each level's error. If the signal is exact before the others have settled, they go on first."""
@@ -221,9 +235,8 @@ class Multilayer(Measured, name="multilayer"):
         return self.theory.transition()
 
     def cost(self) -> Cost:
-        iterations = min(
-            self.evolution.pace(self.alpha, self.N) if self.tractable else 50, self.outer.rule.budget
-        )
+        usual = self.evolution.pace(self.alpha, self.N) if self.tractable else 50
+        iterations = self.growth_steps if self.probe else min(usual, self.outer.rule.budget)
         total = (vamp_cost if self.uses_vamp else amp_cost)(self.outer, iterations)
         for layer, (ensemble, spec) in zip(self.layers, self.matrices[1:], strict=True):
             width, labels = spec.shape[0], max(len(layer.channel.labels), 1)

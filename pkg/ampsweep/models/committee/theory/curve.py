@@ -101,6 +101,13 @@ class CommitteeCurve(FixedPoints):
             return self._exact()
         return _unspecialised(self, alpha) if t == -math.inf else _specialised(self, t)
 
+    def growth(self, alpha: float) -> float:
+        """The factor by which an iteration multiplies a small q̂_specific, at the unspecialised fixed point.
+
+        By the Nishimori identity, a random difference between the units grows by the same factor.
+        """
+        return alpha / self.state(Modes(_unspecialised(self, alpha).precision.common, math.exp(ONSET))).alpha
+
     def state(self, precision: Modes) -> State:
         """The student and the averages over the labels that follow from q̂ = `precision`."""
         student, information = denoised(self.prior, self.K, precision, self.refinement)

@@ -16,11 +16,10 @@ from ampsweep.models.committee.theory.labels import gen_error
 from ampsweep.models.committee.theory.modes import EXACT, Modes
 from ampsweep.models.committee.theory.rule import MOST_UNITS
 from ampsweep.models.evolution import Stop
-from ampsweep.models.theory import StateEvolution, as_optimum, it_thresholds
+from ampsweep.models.theory import UNSTABLE, StateEvolution, as_optimum, it_thresholds
 
-# A run has specialised if its `specialisation` is above 0.1 N^(−1/3). Specialisation can grow continuously
-# from zero, so a fixed cut would move the threshold. N^(−1/3) is its size in the critical window, and any
-# constant in place of 0.1 gives the same threshold as N → ∞.
+# Within a budget, a run has specialised if its `specialisation` is above 0.1 N^(−1/3). It can grow
+# continuously from zero, so a fixed cut would move the threshold. N^(−1/3) is its size near the transition.
 SPECIALISED = Criterion(observable="specialisation_scaled", above=0.1)
 
 
@@ -52,14 +51,15 @@ class Prediction(StateEvolution[State]):
 
     def predict(self, alpha: float) -> dict[str, Any]:
         curve, stop = self.curve, self.stop
+        growth = {"growth": curve.growth(alpha)} if curve.symmetric else {}
         if curve.K > MOST_UNITS:
             reached = alpha <= self.alpha_specialisation and not stop.max_iterations
-            return _describe(curve, curve.fixed_point(-math.inf, alpha)) if reached else {}
+            return growth | (_describe(curve, curve.fixed_point(-math.inf, alpha)) if reached else {})
         found = branches(curve)
         best = found.optimal(alpha)
         optimum = as_optimum(_describe(curve, curve.fixed_point(best, alpha)))
         optimum |= {"free_entropy": curve.free_entropy(best, alpha), "phase": found.phase(alpha)}
-        return optimum | super().predict(alpha)
+        return growth | optimum | super().predict(alpha)
 
     def boundaries(self) -> dict[str, Any]:
         curve, onset = self.curve, self.alpha_specialisation
@@ -69,15 +69,15 @@ class Prediction(StateEvolution[State]):
         return {"alpha_specialisation": onset} | self.amp_thresholds(found) | it_thresholds(found)
 
     def locate(self) -> Transition:
-        """The transition is exact recovery for binary weights, and specialisation for Gaussian ones."""
+        """The transition is specialisation, except where binary weights are recovered only later."""
         curve, binary = self.curve, self.curve.limit == 0
         if curve.K == 1 or (curve.K == 2 and binary):
             return self.within_budget(branches(curve))
         # From K = 3 on, AMP jumps to the good branch as soon as the units start to specialise.
-        theory = math.nan if self.stop.max_iterations else self.alpha_specialisation
-        if binary:
-            return Transition("specialisation", theory, Status.RECOVERED)
-        return Transition("specialisation", theory, None, criterion=SPECIALISED)
+        status = Status.RECOVERED if binary else None
+        if self.stop.max_iterations:
+            return Transition("slow", math.nan, status, criterion=None if binary else SPECIALISED)
+        return Transition("stability", self.alpha_specialisation, status, criterion=UNSTABLE)
 
 
 @lru_cache(maxsize=16)

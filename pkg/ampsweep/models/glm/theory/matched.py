@@ -33,6 +33,18 @@ class Matched(StateEvolution[float]):
             return matched_errors(curve.channel, *curve.state(branches(curve).reached(alpha)))
         return matched_errors(curve.channel, max(curve.prior.second_moment - last, 0.0), last)
 
+    def predict(self, alpha: float) -> dict[str, Any]:
+        values = super().predict(alpha)
+        if self.curve.symmetric:
+            # At zero overlap GAMP's growth is α/`alpha_instability`, and α is the variance of its spectrum.
+            iid = BayesCurve(self.curve.prior, self.curve.channel)
+            values["growth"] = self.spectral_variance(alpha) / float(iid.control(iid.grid()[:1])[0])
+        return values
+
+    def spectral_variance(self, alpha: float) -> float:
+        """The variance of the M eigenvalues of FFᵀ, whose mean is 1."""
+        return alpha
+
     def boundaries(self) -> dict[str, Any]:
         found = branches(self.curve)
         return {

@@ -84,7 +84,7 @@ class Mismatched(StateEvolution[Overlaps]):
             if predictable and (found := _branches(self.recursion)):
                 own = self.within_budget(found)
                 # If a matched student is slow to leave zero overlap, so is this one.
-                slowed = own.kind == "spinodal" and matched.kind in ("escape", "instability")
+                slowed = own.kind == "spinodal" and matched.kind == "slow"
                 return replace(own, kind=matched.kind) if slowed else own
         return replace(matched, theory=math.nan, status=None, criterion=None)
 

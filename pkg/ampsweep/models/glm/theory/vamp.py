@@ -47,6 +47,10 @@ class MatchedVamp(Matched):
         # A wide spectrum makes zero overlap unstable at every α, and the curve then starts at the origin.
         return found | {"alpha_instability": 0.0} if found["alpha_instability"] < 1e-4 else found
 
+    def spectral_variance(self, alpha: float) -> float:
+        gram = self.curve.spectrum(alpha)
+        return max(float(gram.weights @ gram.values**2) / alpha - 1, 0.0)
+
     def steps(self, alpha: float) -> Iterator[float]:
         """The error after each iteration. The other variables are the variances of the four messages."""
         prior, channel, gram = self.curve.prior, self.curve.channel, self.curve.spectrum(alpha)

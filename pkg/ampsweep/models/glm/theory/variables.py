@@ -1,12 +1,13 @@
 """What the theory of a generalised linear model predicts."""
 
 from ampsweep.core.protocol import Axis, Variable
-from ampsweep.models.variables import ERRORS, THEORY
+from ampsweep.models.variables import ERRORS, GROWTH, THEORY
 
 LANDSCAPE = Axis("landscape_point", "point of the landscape")
 
 PREDICTED = {
     **ERRORS,
+    **GROWTH,
     **THEORY,
     "landscape": Variable("free entropy", (LANDSCAPE,), against="landscape_mse"),
     "landscape_mse": Variable("mean squared error", (LANDSCAPE,), log=True, beside="mse"),

@@ -64,6 +64,12 @@ class MultilayerStateEvolution(StateEvolution[Array]):
             overlap, errors = max(top.power - last[0], 0.0), last
         return {**matched_errors(top.channel, overlap, errors[0]), "layer_mse": errors}
 
+    def predict(self, alpha: float) -> dict[str, Any]:
+        values = super().predict(alpha)
+        if self.piece.symmetric and not self.vamp:
+            values["growth"] = alpha / branches(self.piece).threshold_instability
+        return values
+
     def boundaries(self) -> dict[str, Any]:
         if not self.valid:
             return {}
@@ -79,16 +85,13 @@ class MultilayerStateEvolution(StateEvolution[Array]):
         transition = self.within_budget(found)
         if not self.valid:
             transition = replace(transition, theory=math.nan)
-        if transition.kind == "spinodal" and 1 <= found.threshold_amp / (piece.limit or math.inf) < 1.02:
-            # At practical sizes so small a jump is hidden by the slow approach to exact recovery.
-            return replace(transition, kind="continuous")
-        if transition.kind == "spinodal":
-            # The finite-size law depends on how far the hidden levels are from zero overlap at the jump.
-            overlap = piece.point(found.main.t).overlap
-            hidden = zip(self.stack.levels[1:], overlap[1:], strict=True)
-            if shares := [m / level.power for level, m in hidden if level.blind and level.channel.even]:
-                return replace(transition, kind="instability" if min(shares) < 0.05 else "escape")
-        return transition
+        if transition.kind != "spinodal":
+            return transition
+        if any(level.blind and level.channel.even for level in self.stack.levels[1:]):
+            return replace(transition, kind="slow")  # A hidden level has to leave zero overlap.
+        # The jump can be so small that, at practical sizes, the approach to exact recovery hides it.
+        hidden = self.stack.layers and 0 < piece.limit < math.inf
+        return replace(transition, kind="continuous") if hidden else transition
 
     def pace(self, alpha: float, size: int) -> float:
         """Roughly how many iterations a run of this `size` takes, for the estimate of its cost."""
