@@ -54,8 +54,9 @@ def move_prediction(monkeypatch):
             "N": [64, 200, 640],
             "precision": 0.08,
         },
+        {"model": "ising", "h": 0.8, "beta": "auto", "N": [1024, 4096], "precision": 0.08},
     ],
-    ids=["spinodal", "slow"],
+    ids=["spinodal", "slow", "stability"],
 )
 def test_moving_the_prediction_leaves_the_estimate_where_it_is(keys, move_prediction):
     runs = ampsweep.simulate(**keys)
@@ -90,6 +91,24 @@ def test_a_search_along_beta_finds_where_runs_stop_converging():
     # The share's own error, and that of the midpoint in widths times the curve's slope.
     error = np.hypot(0.5 / np.sqrt(150), 0.4 * 0.03 / table.width.item())
     assert abs(fresh.success.mean() - 0.5) < 3.3 * error
+
+
+def test_a_search_by_growth_only_probes_and_cannot_answer_another_criterion():
+    runs = ampsweep.simulate(model="ising", h=0.8, beta="auto", N=1024, precision=0.08)
+    assert set(runs.status.values.flat) <= {"probed", "not_run"}
+    assert ampsweep.fit_thresholds(runs).kind == "stability"
+    for criterion in ("converged", {"observable": "rate", "below": 0.9}):
+        table = ampsweep.fit_thresholds(runs, criterion=criterion)
+        assert np.isnan(table.midpoint) and "only probed" in table.reason.item()
+
+
+def test_a_store_without_growth_is_judged_by_its_own_success():
+    keys = {"model": "ising", "h": 1, "N": 64, "beta": [1.1, 1.4, 1.7, 2, 2.4], "target_step": 1e-10}
+    runs = ampsweep.simulate(**keys, seeds=12)
+    older = runs.drop_vars("growth").assign(success=1.0 * (runs.status == "converged"))
+    table, by_status = ampsweep.fit_thresholds(older), ampsweep.fit_thresholds(runs, criterion="converged")
+    assert table.kind == by_status.kind == "slow" and table.midpoint == by_status.midpoint
+    assert table.threshold_theory == by_status.threshold_theory == ampsweep.predict(**keys).beta_at
 
 
 def test_an_algorithm_outside_its_theory_still_gets_its_threshold_measured():

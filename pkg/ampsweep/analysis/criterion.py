@@ -18,7 +18,7 @@ def success(curve: Curve, runs: pd.DataFrame) -> np.ndarray:
     if runs.empty:
         return np.empty(0)
     status, criterion = runs["status"].to_numpy(), expected(curve).criterion
-    unknown = status == Status.ERROR
+    unknown = (status == Status.ERROR) | _only_probed(curve, runs)
     if criterion:
         level = _column(runs, criterion.observable)
         passed = level < criterion.below if criterion.below is not None else level > criterion.above
@@ -40,6 +40,8 @@ def obstacle(curve: Curve, runs: pd.DataFrame) -> str:
     ends = runs["value"].agg(["min", "max"]).tolist()
     if ends[0] != ends[1] and identity(curve.model(ends[0])) == identity(curve.model(ends[1])):
         return f"Nothing in this curve's model takes `{curve.study.control}`, so its runs repeat along it."
+    if _only_probed(curve, runs).any():
+        return "These runs only probed `growth`: run the study again, with whole runs and this `criterion`."
     if criterion is None:
         if lacks_cut(curve, runs):
             return (
@@ -98,6 +100,12 @@ def sharp_step(curve: Curve, runs: pd.DataFrame) -> list[float]:
     middles = [(low + high) // 2 if whole else (low + high) / 2 for low, high in pairwise(step)]
     adjacent = all(realised(middle) in step for middle in middles)
     return [step[0], step[-1]] if adjacent and len(step) <= 3 else []
+
+
+def _only_probed(curve: Curve, runs: pd.DataFrame) -> np.ndarray:
+    """Runs that measured `growth` alone, where success asks for something else."""
+    criterion = expected(curve).criterion
+    return (runs["status"] == Status.PROBED).to_numpy() & (not criterion or criterion.observable != "growth")
 
 
 def _goal(curve: Curve) -> Status:

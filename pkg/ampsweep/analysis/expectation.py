@@ -13,7 +13,7 @@ from scipy.optimize import brentq
 from ampsweep.analysis.scale import Scale
 from ampsweep.core.errors import StudyError
 from ampsweep.core.options import Criterion
-from ampsweep.core.protocol import Status
+from ampsweep.core.protocol import Model, Status
 from ampsweep.core.study import Curve
 
 # Positive where theory predicts success, negative where it predicts failure, NaN where it is silent.
@@ -57,6 +57,12 @@ def expected_of(curve: Curve, runs: pd.DataFrame) -> Expected:
     """The same for given runs. Those of a store without `growth` keep the `success` stored with them."""
     older = "growth" not in runs and runs["success"].notna().any()
     return _without_growth(expected(curve)) if older else expected(curve)
+
+
+def searched(curve: Curve, value: float, size: int) -> Model:
+    """The model whose runs a search makes. One that asks only for `growth` needs no whole runs."""
+    model, criterion = curve.model(value, size), expected(curve).criterion
+    return model.as_probe() if criterion and criterion.observable == "growth" else model
 
 
 def _without_growth(own: Expected) -> Expected:
@@ -137,7 +143,8 @@ def _for_criterion(curve: Curve, own: Expected, criterion: Criterion) -> Expecte
         # Away from the model's own transition the observable may pass the cut smoothly, or jump over it.
         root, step = crossing[0], 1e-5 * abs(crossing[0])
         near, far = (abs(margin(root + reach) - margin(root - reach)) for reach in (step, 10 * step))
-        kind = "crossing" if near < far / 2 else "unknown"
+        smooth = "stability" if criterion.observable == "growth" else "crossing"
+        kind = smooth if near < far / 2 else "unknown"
         return replace(own, kind=kind, theory=root, rising=crossing[1])
     return replace(own, kind="unknown", theory=math.nan)
 

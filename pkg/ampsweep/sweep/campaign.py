@@ -51,7 +51,12 @@ class Campaign:
         return ledger.table(self.wanted | self._strays(ledger), variables(self.curve.study))
 
     def site(self, size: int, value: float) -> Site:
-        model = self.curve.model(value, size)
+        if self.curve.study.adaptive:
+            from ampsweep.analysis.expectation import searched
+
+            model = searched(self.curve, value, size)
+        else:
+            model = self.curve.model(value, size)
         model.check()
         confirm(model)
         return Site(model, self.curve.study.options.root_seed, Place(self.curve.identity, size, value))

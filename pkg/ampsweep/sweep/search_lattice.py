@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ampsweep.analysis.expectation import searched
 from ampsweep.analysis.scale import Scale
 from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Cost
@@ -30,7 +31,7 @@ class Lattice:
         """None where the point is out of bounds or cannot be simulated."""
         if (value, size) not in self._costs:
             try:
-                model = self.curve.model(value, size)
+                model = searched(self.curve, value, size)
                 model.check()
                 self._costs[value, size] = model.cost() + Cost(_OVERHEAD, 0)
             except StudyError:
