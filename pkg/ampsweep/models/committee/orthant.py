@@ -18,15 +18,15 @@ Complex = NDArray[np.complex128]
 
 
 def coupling(K: int, ratio: float) -> float:
-    """c, from r."""
+    """The c that belongs to r = `ratio`."""
     return math.sqrt((1 - ratio) / K)
 
 
 def factor_rule(K: int, ratio: float, step: float, tolerance: float) -> tuple[Array, Array]:
-    """The midpoint rule over t > 0; the other half is its conjugate.
+    """The nodes and weights of the midpoint rule over t > 0. Negative t give the complex conjugate.
 
-    Its error is the image of the integrand's transform at 2π/step, below exp(−2π²/step²), and the tail
-    that is cut off. There each unit's two halves sum to at most 1.2/(c t) in modulus.
+    Its error has two parts: aliasing, which is below exp(−2π²/step²), and the tail that is cut off at
+    `tolerance`. In that tail the moduli of each unit's two `halves` sum to at most 1.2/(c t).
     """
     t = step * (np.arange(math.sqrt(-2 * math.log(tolerance) / ratio) / step + 1) + 0.5)
     weight = 2 * step / math.sqrt(2 * math.pi) * np.exp(-ratio * t * t / 2)
@@ -35,7 +35,10 @@ def factor_rule(K: int, ratio: float, step: float, tolerance: float) -> tuple[Ar
 
 
 def halves(a: Array, b: Array) -> tuple[Complex, Complex, Complex]:
-    """Φ(−a − ib), Φ(a + ib) and the latter's derivative, times exp(−b²/2), with a row for each a."""
+    """A unit's complex chances of voting −1 and +1, and the latter's derivative, with a row for each a.
+
+    They are Φ(−a − ib), Φ(a + ib) and φ(a + ib), each times exp(−b²/2).
+    """
     a = a[:, None]
     wave = np.exp(-a * a / 2 - 1j * a * b)
     side = np.where(a < 0, -1, 1)

@@ -20,17 +20,19 @@ _TILE = 256
 
 
 class Vote:
-    """V enters through each unit's variance and the mean correlation.
+    """The likelihood of the vote, for fields with the K × K `covariance` V.
 
-    That is exact for K ≤ 2, and for any K when the units are alike, as they are at every fixed point of the
-    theory. The correlation is then negative; a positive mean is a fluctuation, and counts as zero.
+    V enters only through each unit's variance and the mean correlation. That is exact for K ≤ 2, and for any
+    K when the units are alike, as they are at every fixed point of the theory. The correlation is then
+    negative. A positive mean is a fluctuation, and counts as zero.
     """
 
     def __init__(self, covariance: Array) -> None:
         K = len(covariance)
         inverse = covariance.diagonal() ** -0.5
         total = float(inverse @ covariance @ inverse) / K
-        # The nodes grow as 1/√ratio, so it has a floor: only binary weights with a known sum reach it.
+        # `ratio` is the r of `orthant`. The number of nodes grows as 1/√r, so r has a floor, which only
+        # binary weights with a known sum reach.
         ratio = max(total * (K - 1) / (K - total), 0.01 / K**3) if total < 1 - 1e-12 else 1.0
         self._is_pair = K == 2
         if self._is_pair:  # The closed form is ten times quicker.

@@ -1,6 +1,10 @@
 """Iterations whose fixed points solve the TAP equations γ = J m − R(χ) m, with m = tanh(h + γ).
 
-Equations 11 to 13 are used as γ ← (A/χ)(m − χ γ), which divides by nothing that a strong field makes small.
+The notation and the equation numbers are those of Opper and Çakmak (2020). γ is the cavity field, R the
+R-transform of J, Th(γ) = tanh(h + γ), and χ the mean of Th'(γ) = 1 − m². The iteration γ ← A (m/χ − γ) has no
+memory terms because two matrices are trace-free: A, a function of J, and E = diag(Th'(γ))/χ − I.
+
+Equations 11 to 13 are used as γ ← (A/χ)(m − χ γ), since a strong field makes χ too small to divide by.
 """
 
 import math
@@ -18,7 +22,10 @@ from ampsweep.symmetric_ensembles.base import Rotated
 
 
 class Step(NamedTuple):
-    """γ ← gain · ratio(J)(m − offset · γ). Its Jacobian is gain · ratio(J) · diag(slope − offset)."""
+    """The new γ = gain · ratio(J)(m − offset · γ), with the parts of its Jacobian.
+
+    That Jacobian is gain · ratio(J) · diag(slope − offset), where `slope` is 1 − m².
+    """
 
     gamma: Array
     ratio: Ratio
@@ -28,7 +35,7 @@ class Step(NamedTuple):
 
 
 class Iteration(ABC):
-    """It starts from equation 10, solved for the eigenvalues of this very matrix."""
+    """An iteration for one matrix. Its first χ solves equation 10 for the eigenvalues of that matrix."""
 
     def __init__(self, couplings: Rotated, h: float) -> None:
         self.couplings, self.spectrum, self.h = couplings, Tracked(couplings.spectrum), float(h)
@@ -37,6 +44,7 @@ class Iteration(ABC):
         self.onsager = self.spectrum.r_transform(self.chi)
 
     def start(self, rng: np.random.Generator) -> Array:
+        """A Gaussian γ with the variance that the fixed point has."""
         return math.sqrt(self.variance) * rng.standard_normal(self.couplings.rotation.shape[0])
 
     @abstractmethod
@@ -50,7 +58,7 @@ class Iteration(ABC):
 
 
 class Fixed(Iteration):
-    """As the paper prints it: χ and A never change."""
+    """The paper's iteration, in which χ and A never change."""
 
     def step(self, gamma: Array) -> Step:
         magnetisation, slope, _ = respond(gamma, self.h)
@@ -70,10 +78,11 @@ class Adaptive(Iteration):
 
     def __init__(self, couplings: Rotated, h: float) -> None:
         super().__init__(couplings, h)
-        # How the variance (1 − χ) R'(χ) answers a change of the variance that χ was computed from.
+        # `feedback` is the derivative of the variance (1 − χ) R'(χ) in the variance from which χ is computed,
+        # by a finite difference. It is kept below 1, so that the Newton step stays finite.
         nudge = 1e-3 * self.variance + 1e-9
-        answer = cavity_variance(self.spectrum, slope_statistics(h, self.variance + nudge)[0])
-        self.feedback = min((answer - self.variance) / nudge, 0.9)
+        moved = cavity_variance(self.spectrum, slope_statistics(h, self.variance + nudge)[0])
+        self.feedback = min((moved - self.variance) / nudge, 0.9)
 
     def step(self, gamma: Array) -> Step:
         magnetisation, slope, chi = respond(gamma, self.h)
@@ -88,7 +97,7 @@ class Adaptive(Iteration):
 
 
 class Naive(Iteration):
-    """The control: the TAP equations iterated as they stand. Neither J − R nor Th' is trace-free."""
+    """The TAP equations iterated as they stand, for comparison. Neither J − R nor Th' is trace-free."""
 
     def step(self, gamma: Array) -> Step:
         magnetisation, slope, _ = respond(gamma, self.h)

@@ -15,10 +15,10 @@ STEPS = 1 + LONGEST_LAG
 
 
 def memory_terms(couplings: Rotated, opening: list[Step]) -> Array:
-    """ε_N(1 + lag, 1) for the lags from 2. A run that converged sooner stays at its last step.
+    """ε_N(1 + lag, 1) for the lags from 2, from a run's first steps. A shorter run repeats its last step.
 
-    This takes the true diagonal of G, so it multiplies full matrices; random probes would add more noise
-    than there is signal. Single precision is ample for a mean square of order 1/N.
+    It needs the diagonal of the response G = ∂m(t)/∂γ(s), so it multiplies the steps' full Jacobians. Random
+    probes would add more noise than there is signal. Single precision is ample for a result of order 1/N.
     """
     steps = (opening + opening[-1:] * STEPS)[1:STEPS]
     columns = couplings.rotation.forward(np.eye(couplings.rotation.shape[0])).astype(np.float32, "C")
@@ -34,4 +34,5 @@ def memory_terms(couplings: Rotated, opening: list[Step]) -> Array:
 
 
 def memory_cost(n: int) -> Cost:
+    """The cost of `memory_terms`, which is that of a few n × n products. The coefficients are empirical."""
     return Cost(1e-7 * n**2 + 3e-10 * n**3, 56 * n**2)

@@ -20,6 +20,7 @@ from ampsweep.numerics.jit import Array
 from ampsweep.spectra.diagonal import Diagonal
 from ampsweep.spectra.limits import Semicircle
 
+# The number of random starts that look for a second solution, where the theory doubts the first.
 _RESTARTS = 6
 # Values of `_condensate`: one that is usual at a critical point, and one that is beyond its scatter there.
 _CRITICAL, _CONDENSED = 0.8, 1.75
@@ -27,6 +28,9 @@ _CRITICAL, _CONDENSED = 0.8, 1.75
 
 @dataclass(frozen=True)
 class TapSolution:
+    """What `solve_tap` returns."""
+
+    # m, the mean of each spin.
     magnetisation: Array
     # 1 − mean(m²).
     chi: float
@@ -41,8 +45,21 @@ class TapSolution:
 def solve_tap(J: ArrayLike, h: ArrayLike) -> TapSolution:
     """The TAP magnetisations of p(s) ∝ exp(½ sᵀJs + sᵀh), for a dense matrix with random eigenvectors.
 
-    `J` includes the inverse temperature. `h` is one number or one for each spin. Raises `StudyError`, a
-    `ValueError`, if the input is not valid or there is no stable solution.
+    Parameters
+    ----------
+    J
+        The symmetric N × N couplings, including the inverse temperature.
+    h
+        The field: one number, or one for each spin.
+
+    Returns
+    -------
+    A `TapSolution`, with the magnetisations and a measure of their stability.
+
+    Raises
+    ------
+    StudyError
+        If the input is not valid, or there is no stable solution. It is a `ValueError`.
     """
     landscape = _FreeEnergy(*_checked(J, h))
     # A fixed seed: it only moves the start off m = 0, which can be a saddle.
@@ -65,9 +82,10 @@ def solve_tap(J: ArrayLike, h: ArrayLike) -> TapSolution:
 
 
 def _instability(spectrum: Diagonal, h: Array) -> str:
-    """What the replica-symmetric theory for these eigenvalues has against a stable solution, if anything.
+    """Why the replica-symmetric theory for these eigenvalues rules out a stable solution; "" if it does not.
 
-    At finite N the line is blurred over a relative width of order N^−1/3, and J gets the benefit of that.
+    At finite N the de Almeida-Thouless line is blurred over a relative width of order N^(−1/3). So the
+    couplings are first weakened by half of that, and a matrix on the line is accepted.
     """
     window, h = h.size ** (-1 / 3), np.clip(h, -50, 50)
     weaker = Diagonal((1 - 0.5 * window) * spectrum.values)
@@ -83,7 +101,7 @@ def _instability(spectrum: Diagonal, h: Array) -> str:
 
 
 def _condensate(spectrum: Diagonal, chi: float) -> float:
-    """The top eigenvalue's share of G(λ) = χ, in units of N^−1/3."""
+    """The top eigenvalue's share of χ, in units of N^(−1/3). It is large in an ordered phase."""
     weight = 1 / (1 - chi * (spectrum.bounds[1] - spectrum.r_transform(chi)))
     return weight / spectrum.values.size ** (2 / 3)
 
@@ -96,6 +114,7 @@ def _unstable(finding: str) -> StudyError:
 
 
 def _checked(J: ArrayLike, h: ArrayLike) -> tuple[Array, Array]:
+    """J as a symmetric array and h with one entry for each spin, or a `StudyError` that says why not."""
     couplings, field = _numbers("J", J), _numbers("h", h)
     if couplings.ndim != 2 or couplings.shape[0] != couplings.shape[1] or not couplings.size:
         raise StudyError(f"`J` must be a square matrix, but it has shape {couplings.shape}")
@@ -149,7 +168,7 @@ class _FreeEnergy:
         self.spectrum = Diagonal(np.linalg.eigvalsh(couplings))
 
     def descend(self, magnetisation: Array) -> _Minimum:
-        """Over angles, m = sin θ: they have no bounds, and the entropy's curvature in them is about 1."""
+        """Minimise F over angles with m = sin θ. They have no bounds, and the entropy is smooth in them."""
         start = np.arcsin(np.clip(magnetisation, -0.99, 0.99))
         options = {"ftol": 1e-15, "gtol": 1e-7, "maxcor": 20}
         found = optimize.minimize(self._evaluate, start, jac=True, method="L-BFGS-B", options=options)
@@ -169,6 +188,7 @@ class _FreeEnergy:
         return best
 
     def _evaluate(self, angles: Array) -> tuple[float, Array]:
+        """F and its gradient in the angles."""
         m, cosine = np.sin(angles), np.cos(angles)
         chi = float(np.mean(cosine**2))
         onsager, coupled = self.spectrum.r_transform(chi), self.couplings @ m
@@ -178,7 +198,7 @@ class _FreeEnergy:
         return energy, cosine * (np.arcsinh(m / np.abs(cosine)) - self.h - coupled + onsager * m)
 
     def _newton(self, field: Array) -> tuple[TapSolution, Array]:
-        """What the total fields `field` amount to, and better ones."""
+        """The solution that the total fields h + γ give, and those fields after a Newton step."""
         m, (_, slope, chi) = np.tanh(field), respond(field)
         onsager, square = self.spectrum.centre(chi)
         target = self.h + self.couplings @ m - onsager * m

@@ -7,14 +7,14 @@ from ampsweep.numerics.jit import Array, inline, kernel
 
 
 def respond(field: Array, shift: float = 0.0) -> tuple[Array, Array, float]:
-    """In `field` + `shift`: the magnetisations, their slopes 1 − m², and the mean slope."""
+    """The magnetisations m = tanh(`field` + `shift`), their slopes 1 − m², and the mean slope."""
     magnetisation, slope = np.empty(field.size), np.empty(field.size)
     return magnetisation, slope, _respond(field, shift, magnetisation, slope)
 
 
 @kernel
 def slope_moments(fields: Array, nodes: Array, weights: Array) -> tuple[float, float]:
-    """The mean and the variance of the slope in a field plus a node."""
+    """The mean and the variance of 1 − tanh²(field + node), over all `fields` and a quadrature rule."""
     mean = variance = 0.0
     for field in fields:
         for i in range(nodes.size):
@@ -27,7 +27,7 @@ def slope_moments(fields: Array, nodes: Array, weights: Array) -> tuple[float, f
 
 @inline
 def _slope(field: float) -> float:
-    """Accurate at strong fields too."""
+    """1 − tanh²(field), in a form that keeps its digits at strong fields."""
     small = exp(-2 * abs(field))
     return 4 * small / (1 + small) ** 2
 

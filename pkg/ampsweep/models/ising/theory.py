@@ -1,4 +1,7 @@
-"""The replica-symmetric solution, and how the memory-free iteration approaches it as N → ∞."""
+"""The replica-symmetric solution, and how the memory-free iteration approaches it as N → ∞.
+
+`iteration` has the notation.
+"""
 
 import math
 from collections.abc import Callable
@@ -18,12 +21,15 @@ _LINEAR = 1e-3
 
 @dataclass(frozen=True)
 class Solution:
+    """The replica-symmetric fixed point."""
+
+    # The susceptibility, E[1 − m²].
     chi: float
-    # Of the cavity field γ: (1 − χ) R'(χ).
+    # The variance of the cavity field γ, (1 − χ) R'(χ).
     variance: float
     # Tr(A²)/χ².
     square: float
-    # Tr(A²) Tr(E²), equation 29.
+    # The factor by which the mean squared step shrinks in an iteration: Tr(A²) Tr(E²), equation 29.
     rate: float
 
 
@@ -34,13 +40,15 @@ def slope_statistics(h: ArrayLike, variance: float) -> tuple[float, float]:
 
 
 def cavity_variance(spectrum: Spectrum, chi: float) -> float:
+    """The variance of γ at a fixed point with this χ."""
     return max(1 - chi, 0) * spectrum.r_slope(chi)
 
 
 def solution(spectrum: Spectrum, h: ArrayLike) -> Solution:
     """The solution of equation 5c with the largest χ, which is the one met on cooling.
 
-    There is one below the largest value of the Green function: R' = 1/χ² there, which makes γ too wide.
+    The search goes down from 1, or from the largest value of the Green's function if that is less. There
+    R' = 1/χ², which makes γ too wide for that χ, so a solution lies below.
     """
 
     def excess(log_chi: float) -> float:
@@ -59,7 +67,8 @@ def solution(spectrum: Spectrum, h: ArrayLike) -> Solution:
 def steps(found: Solution, h: float, count: int) -> Array:
     """The logarithms of the first `count` mean squared steps.
 
-    Without memory, successive γ are jointly Gaussian: a step is Tr A² times the mean squared change of f.
+    Without memory, successive γ are jointly Gaussian. The next step is Tr A² times the mean squared change of
+    Th(γ)/χ − γ, which is an integral over the mean and the half difference of the last two γ.
     """
     logs = np.full(count, -math.inf)
     step = 2 * found.variance
@@ -71,12 +80,8 @@ def steps(found: Solution, h: float, count: int) -> Array:
         centres, centre_weights = _normal_rule(max(found.variance - step / 4, 0.0), 0.0)
         halves, half_weights = _normal_rule(step / 4, 0.0)
         ends = np.tanh(h + np.add.outer(centres, halves))
-        step = (
-            found.square
-            * centre_weights
-            @ (ends - ends[:, ::-1] - 2 * found.chi * halves) ** 2
-            @ half_weights
-        )
+        changes = ends - ends[:, ::-1] - 2 * found.chi * halves
+        step = found.square * centre_weights @ changes**2 @ half_weights
     return logs
 
 
@@ -89,11 +94,9 @@ def budget_limit(spectrum: Callable[[float], Spectrum], h: float, iterations: in
     """The least β at which the steps do not fall to `target` within `iterations`."""
 
     def margin(found: Solution) -> float:
-        return (
-            math.tanh((steps(found, h, iterations)[-1] - math.log(target)) / iterations)
-            if found.rate < 1
-            else 1
-        )
+        if not found.rate < 1:
+            return 1
+        return math.tanh((steps(found, h, iterations)[-1] - math.log(target)) / iterations)
 
     return _first_loss(spectrum, h, margin)
 
@@ -101,7 +104,7 @@ def budget_limit(spectrum: Callable[[float], Spectrum], h: float, iterations: in
 def _first_loss(
     spectrum: Callable[[float], Spectrum], h: float, margin: Callable[[Solution], float]
 ) -> float:
-    """Where `margin`, between −1 and 1, turns positive. NaN if not before the couplings dwarf the field."""
+    """The least β at which `margin` turns positive. NaN if it has not by couplings 100 times the field."""
 
     def at(beta: float) -> float:
         return margin(solution(spectrum(beta), h))
@@ -119,8 +122,9 @@ def _first_loss(
 
 @kernel
 def _normal_rule(variance: float, field: float) -> tuple[Array, Array]:
-    """Even nodes for averages of tanh and its slopes, exact to rounding at six to the distance of its poles.
+    """A trapezoid rule for averages of tanh and its slopes over N(0, variance).
 
+    The poles of tanh lie π/2 off the axis. Six nodes within that distance make the rule exact to rounding.
     At a strong `field`, Th'² ~ exp(−4|h + γ|) moves the weight out by up to four standard deviations.
     """
     width = math.sqrt(variance)

@@ -1,4 +1,4 @@
-"""Following an iteration until its own steps give it a status."""
+"""One run of a TAP iteration: its stop test, and the rate of convergence that it shows."""
 
 import math
 from collections import deque
@@ -13,12 +13,12 @@ from ampsweep.models.ising.iteration import Iteration, Step
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square_distance
 
-# Mean squared steps, as a share of the mean square of γ, or of 1 if that is more.
-_ROUNDING = 1e-26
-_SETTLED = 1e-5
-# On the line itself the steps fall as 1/t, so a run that converges gains this factor before its age doubles.
-_PROGRESS = 0.7
-_PATIENCE = 100
+# Mean squared steps below which only rounding error is left, and below which a run has settled. Both are
+# shares of the mean square of γ, or of 1 if that is more.
+_ROUNDING, _SETTLED = 1e-26, 1e-5
+# A run makes progress when its step falls by this factor. Even on the de Almeida-Thouless line the steps fall
+# as 1/t, so a converging run does that before t doubles. It gets `_PATIENCE` iterations more than that.
+_PROGRESS, _PATIENCE = 0.7, 100
 # A run that has settled and is still falling at this age is finished by extrapolation, unless it has been
 # given a budget: theory counts plain steps.
 _SLOW = 150
@@ -26,11 +26,14 @@ _SLOW = 150
 
 @dataclass(frozen=True)
 class Trajectory:
+    """How a run ended, and the steps that led there."""
+
     status: Status
     # For a run that diverged, the last iterate before it did.
     gamma: Array
     # ‖γ(t) − γ(t − 1)‖²/N for t = 1, 2, ...
     steps: Array
+    # The first few steps in full.
     opening: list[Step]
     # How many steps came before any extrapolation.
     plain: int
@@ -56,7 +59,7 @@ class Trajectory:
 
 
 def follow(iteration: Iteration, gamma: Array, rule: StopRule, keep: int = 0) -> Trajectory:
-    """Iterate until the step is `rule.floor` or a rounding error. The first `keep` are kept whole."""
+    """Iterate from `gamma` until the step falls to `rule.floor`. The first `keep` steps are kept in full."""
     course = _Course(iteration, rule, keep)
     run = iterate(course.step, gamma, course.stop, rule.budget)
     return Trajectory(run.status, run.state, np.array(course.steps), course.opening, course.plain)
