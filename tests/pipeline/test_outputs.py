@@ -151,4 +151,8 @@ def test_a_folder_of_format_1_resumes_and_survives_an_upgrade_of_the_numerics(mo
     xr.testing.assert_identical(stored(first), released)
     xr.testing.assert_identical(stored(second), resumed)
     again = ampsweep.fit_thresholds(stored(first))
-    assert again.verdict == table.verdict and again.threshold == pytest.approx(table.threshold.item())
+    # The fit has improved since, so the same runs in a new store are the reference for the verdict.
+    same = ampsweep.fit_thresholds(resumed.isel(seed=slice(10)))
+    assert again.verdict == same.verdict and again.threshold == same.threshold
+    assert again.threshold_theory == pytest.approx(table.threshold_theory.item())
+    assert table.threshold_low < again.threshold < table.threshold_high
