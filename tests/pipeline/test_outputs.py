@@ -13,6 +13,7 @@ from ampsweep import StudyError
 from ampsweep.core import identity
 from ampsweep.pipeline import results
 from ampsweep.pipeline.folder import Folder
+from ampsweep.pipeline.invocation import Invocation
 from ampsweep.pipeline.survey import Survey
 from ampsweep.schema import loading
 from ampsweep.schema.resolve import resolve
@@ -156,3 +157,15 @@ def test_a_folder_of_format_1_resumes_and_survives_an_upgrade_of_the_numerics(mo
     assert again.verdict == same.verdict and again.threshold == same.threshold
     assert again.threshold_theory == pytest.approx(table.threshold_theory.item())
     assert table.threshold_low < again.threshold < table.threshold_high
+
+
+def test_results_that_were_overtaken_during_the_sweep_are_shown_with_a_note(capsys):
+    run(STUDY)
+    Path("report.html").touch()  # `run` takes the working directory for the work folder.
+    invocation = Invocation(STUDY, {})
+    invocation.work(batch_jobs=0, retries=0, forced=False, executing=False)
+    for overtaken in (False, True):
+        invocation.print_results()
+        output = capsys.readouterr().out
+        assert "Report:" in output and ("changed meanwhile" in output) == overtaken
+        (HOME / "parts" / "new.part").touch()

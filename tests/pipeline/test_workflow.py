@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 
 import ampsweep
-from support.workspace import CHECKOUT, GRID, PROBE, same_runs
+from support.workspace import CHECKOUT, GRID, PROBE, same_runs, until
 
 SNAKEMAKE = ("-m", "snakemake", "--snakefile", CHECKOUT / "Snakefile")
 # Opens the stores as a reader without the package would, with warnings as errors.
@@ -131,9 +131,12 @@ def test_an_edited_plugin_retires_its_runs_and_keeps_them(here):
     here.call("run")
     original = plugin.read_text()
     plugin.write_text(original.replace('"luck": luck', '"luck": -luck'))
-    output = here.call("run")
+    process = here.start("run")
+    until(lambda: len(list(here.path.glob(".snakemake/ampsweep/*/plan.json"))) == 2)
+    plugin.write_text(original)  # The sweep has begun, so it goes on with the edited plugin.
+    assert process.wait(600) == 0, process.output()
+    output = process.output()
     assert "60 stored runs were made by other numerics" in output and (here.open().luck < 0).all()
-    plugin.write_text(original)
     assert "60 of 60 runs are done" in here.call("status")
 
 

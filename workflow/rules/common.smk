@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ampsweep.core.errors import StudyError
 from ampsweep.pipeline import shipped
-from ampsweep.pipeline.display import print_thresholds
 from ampsweep.pipeline.invocation import Invocation, read_keys
 from ampsweep.pipeline.plan import ROOT, Plan
 

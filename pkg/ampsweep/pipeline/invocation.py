@@ -89,6 +89,13 @@ class Invocation:
             self._work = self._new
         return self._work
 
+    def print_results(self) -> None:
+        """Print the verdicts, if this call got as far as the report."""
+        if self._work and (self._work / "report.html").exists():
+            print_thresholds(self.folder)
+            if not self.folder.finished_by():
+                print("An input file or the stored runs changed meanwhile. Run the same command again.")
+
     def _jobs(self, batch_jobs: int) -> list[jobs.Job]:
         study, settings = self.folder.study, self.settings
         limits = jobs.Limits(
