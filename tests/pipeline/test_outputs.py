@@ -163,7 +163,7 @@ def test_results_that_were_overtaken_during_the_sweep_are_shown_with_a_note(caps
     run(STUDY)
     Path("report.html").touch()  # `run` takes the working directory for the work folder.
     invocation = Invocation(STUDY, {})
-    invocation.work(batch_jobs=0, retries=0, forced=False, executing=False)
+    invocation.work(batch_jobs=0, retries=0, forced=False, executing=False, dry=False)
     for overtaken in (False, True):
         invocation.print_results()
         output = capsys.readouterr().out
