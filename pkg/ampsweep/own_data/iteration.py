@@ -128,7 +128,8 @@ class Iteration:
         if field is None:
             return replace(messages, x=Message(mean, variance if per_element else per_entry(variance)))
         field = field if per_element else Message(field.mean, per_entry(field.variance))
-        carry = LearningDenoiser(self.y, per_element).with_message(*carry[:2], field.variance, None)
+        denoiser = LearningDenoiser(self.y, per_element)
+        carry = denoiser.with_message(carry.beliefs, carry.posterior, field.variance, None)
         return replace(
             messages, carry=carry, x=vamp.extrinsic(mean, field, carry.message_variance), damping=0.0
         )
