@@ -43,7 +43,7 @@ class Carry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LearningDenoiser:
+class AdaptiveDenoiser:
     """VAMP's denoiser and its safeguards. With `per_element`, each element has a variance of its own."""
 
     y: Array

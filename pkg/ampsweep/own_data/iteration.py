@@ -15,7 +15,7 @@ from ampsweep.message_passing.vamp import VampState
 from ampsweep.message_passing.variances import per_entry
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
-from ampsweep.own_data.denoiser import Carry, LearningDenoiser
+from ampsweep.own_data.denoiser import Carry, AdaptiveDenoiser
 from ampsweep.own_data.learning import Beliefs, Posterior
 from ampsweep.own_data.regression import Regression
 
@@ -113,10 +113,8 @@ class Iteration:
         return abs(g.sum()) / math.sqrt(variance) if variance > 0 else 0.0
 
     def _setup(self, beliefs: Beliefs) -> vamp.Setup:
-        denoiser, output = (
-            LearningDenoiser(self.y, self.regression.per_element),
-            vamp_output(beliefs.channel, self.y),
-        )
+        denoiser = AdaptiveDenoiser(self.y, self.regression.per_element)
+        output = vamp_output(beliefs.channel, self.y)
         if isinstance(output, Message) and beliefs.offset:
             output = output._replace(mean=self.y - beliefs.offset)
         return vamp.Setup(denoiser, self.regression, output, denoiser, predicts=True)
@@ -128,7 +126,7 @@ class Iteration:
         if field is None:
             return replace(messages, x=Message(mean, variance if per_element else per_entry(variance)))
         field = field if per_element else Message(field.mean, per_entry(field.variance))
-        denoiser = LearningDenoiser(self.y, per_element)
+        denoiser = AdaptiveDenoiser(self.y, per_element)
         carry = denoiser.with_message(carry.beliefs, carry.posterior, field.variance, None)
         return replace(
             messages, carry=carry, x=vamp.extrinsic(mean, field, carry.message_variance), damping=0.0

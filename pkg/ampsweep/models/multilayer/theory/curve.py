@@ -21,7 +21,7 @@ from ampsweep.models.glm.theory import linear_step
 from ampsweep.models.glm.theory.curve import BayesCurve, recovery_limit
 from ampsweep.models.multilayer.stack import Stack
 from ampsweep.models.multilayer.theory import recursion
-from ampsweep.models.multilayer.theory.recursion import SHARPEST, Estimates
+from ampsweep.models.multilayer.theory.recursion import RESOLUTION, Estimates
 from ampsweep.numerics.jit import Array
 
 # The range of u = ln m̂ that is traced. m̂ is measured in units in which a level's entries have size one.
@@ -93,7 +93,7 @@ class StackCurve(TracedCurve[StackPoint]):
         for level, error in zip(self.stack.levels[1:], self.at(t).estimates.error[1:], strict=True):
             if not level.channel.noiseless:
                 break
-            if level.channel.divergence == 0.5 and error < SHARPEST * level.power:
+            if level.channel.divergence == 0.5 and error < RESOLUTION * level.power:
                 return True
         return False
 

@@ -25,7 +25,7 @@ from ampsweep.numerics.quadrature import TINY
 # The overlap, as a share of Q, that moves the input of an even layer off its symmetric fixed point.
 _NUDGE = 1e-10
 # The smallest variance, as a share of Q, that a layer's quadrature resolves.
-SHARPEST = 1e-16
+RESOLUTION = 1e-16
 
 
 class Estimates(NamedTuple):
@@ -48,13 +48,13 @@ def layer_averages(stack: Stack, k: int, m: float, V: float, m_hat: float) -> La
     `blurred` in place of Σ = 1/m̂, and its results are scaled back by their known asymptotic laws.
     """
     level, output = stack.levels[k], stack.levels[k - 1].power
-    channel, sigma, floor = level.channel, 1 / min(max(m_hat, 1 / SILENT), 1 / TINY), SHARPEST * level.power
+    channel, sigma, floor = level.channel, 1 / min(max(m_hat, 1 / SILENT), 1 / TINY), RESOLUTION * level.power
     if level.centred and channel.even:
         m += _NUDGE * level.power
     if channel.exact_share:
         # Where the output is an exact function of z, only V/Σ matters, so both are scaled up by `zoom`.
         zoom = max(1.0, 10 * floor / (V + sigma))
-        resolved, sigma = zoom * V + SHARPEST * min(zoom * sigma, level.power), zoom * sigma
+        resolved, sigma = zoom * V + RESOLUTION * min(zoom * sigma, level.power), zoom * sigma
         blurred = max(sigma, 1e-24 * resolved)
     else:
         zoom, resolved, blurred = 1.0, V + floor, max(sigma, 1e-24 * output)
