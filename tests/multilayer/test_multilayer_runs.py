@@ -177,6 +177,7 @@ def test_a_layers_keys_are_swept_like_any_other():
         ({"layer1_ratio": 2, "layer2_ratio": 2, "layer2_channel": "quantizer"}, "`layer2_bits` is missing"),
         ({"layer1_ratio": 2, "layer1_channel": "door", "layer1_door_width": 10}, "layer 1 gives the same"),
         ({"layer1_ratio": 2, "student_noise": 0.1}, "student_noise"),
+        ({"layer1_ratio": 2, "start": "informed"}, "`start` works with .* not with layers"),
     ],
 )
 def test_bad_layers_are_refused_by_name(keys, cause):

@@ -200,3 +200,11 @@ def test_a_narrow_miss_is_not_rounded_away(swept):
     table = swept.thresholds.assign(threshold_theory=swept.thresholds.threshold_low - 2e-5)
     for row in tables.verdicts(Results(swept.runs, swept.theory, table)).rows:
         assert float(row[3]) < float(row[2].split()[0])
+
+
+@pytest.mark.parametrize("start", ["uninformed", "informed", ["uninformed", "informed"]], ids=str)
+def test_the_page_says_when_runs_see_the_teacher(start, tmp_path, monkeypatch):
+    for figures in ("phase_figures", "curve_figures", "threshold_figures", "trace_figures"):
+        monkeypatch.setattr(contents, figures, lambda results: [])
+    parsed = report(results_of(model="glm", start=start, rho=0.3, alpha=0.4, N=50, seeds=1), tmp_path)
+    assert ("see the teacher" in parsed.text["verdicts"]) == (start != "uninformed")

@@ -18,15 +18,18 @@ from ampsweep.core.protocol import Model, Streams
 # not follow the keys' defaults: if a default changes, the new value then gives runs another name.
 _IMPLIED = {
     "algorithm": "adaptive",
+    "damping": 0.0,
     "early_stop": True,
     "flip": 0.0,
     "gain": 1.0,
     "hidden_units": 64,
+    "learn": False,
     "noise": 0.0,
     "output_noise": 0.0,
     "probe": False,
     "ridge": 0.1,
     "sampler": "auto",
+    "start": "uninformed",
     "target_mse": 1e-8,
     "target_step": 1e-30,
     "weight_decay": 1.0,

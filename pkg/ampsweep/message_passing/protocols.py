@@ -3,9 +3,11 @@
 The third part, the linear step that applies F, differs between the two and is defined with each.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from ampsweep.core.protocol import Status
 from ampsweep.message_passing.variances import Variance
 from ampsweep.numerics.jit import Array
 
@@ -28,6 +30,9 @@ class State:
     # The mean squared step of `mean` in the last iteration.
     change: float
 
+
+# Sees each new state, and returns the status with which the run ends, or None to go on.
+Stopper = Callable[[State], Status | None]
 
 # The estimate x̂, its variance v, and the denoiser's carry. The carry is whatever a denoiser needs from one
 # iteration to the next, such as learned parameters or the state of deeper layers. Most have None.

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ampsweep.message_passing import gamp
+from ampsweep.message_passing.damping import blend
 from ampsweep.message_passing.gamp import Calibration, GampState
 from ampsweep.message_passing.protocols import Message, Output
 from ampsweep.message_passing.ridge import LEAST_VARIANCE
@@ -62,10 +63,8 @@ def _weak_precision(curvature: float, power: float, weak: float) -> float:
 
 def average_reversal(new: GampState, old: GampState) -> GampState:
     """The average of two iterates. It removes a mode that alternates, and moves no fixed point."""
-    assert new.score is not None and old.score is not None
-    new.mean = new.previous = (new.mean + old.mean) / 2
-    new.variance = (new.variance + old.variance) / 2
-    new.score, new.onsager = (new.onsager * new.score + old.onsager * old.score) / 2, 1.0
+    new = blend(new, old, 0.5)
+    new.previous = new.mean
     return new
 
 

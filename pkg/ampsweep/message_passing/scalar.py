@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ampsweep.channels.base import Channel
+from ampsweep.message_passing.informed import LEAST_CLAIM
 from ampsweep.message_passing.protocols import Estimate, Message
 from ampsweep.message_passing.variances import Variance
 from ampsweep.numerics.jit import Array
@@ -42,9 +43,14 @@ class PriorDenoiser:
     shape: tuple[int, ...]
     # The size of the random start. With 0 the run starts at the prior's mean.
     nudge: float = 0.0
+    # For an informed start: a noisy copy of the signal, which is denoised instead.
+    hint: Message | None = None
 
     def start(self, rng: np.random.Generator) -> Estimate:
         prior, shape = self.prior, self.shape
+        if self.hint:
+            mean, v, _ = self.denoise(*self.hint, None)
+            return mean, v + LEAST_CLAIM * prior.second_moment, None
         mean = self.nudge * rng.standard_normal(shape) if self.nudge else np.full(shape, float(prior.mean))
         return (
             mean,

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ampsweep.channels.base import Channel, Score
+from ampsweep.message_passing.learning import inclusion, with_learned_noise, with_learned_rho
 from ampsweep.message_passing.protocols import Message
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
@@ -67,23 +68,20 @@ class Signal:
     def posterior(self, field: Message) -> Posterior:
         R, sigma = field.mean / self.widths, field.variance / self.widths**2
         log_z, mean, variance = self.prior.posterior(R, sigma)
-        zero = self.prior.atoms.get(0.0, 0.0) * np.exp(
-            -0.5 * (R * R / sigma + np.log(math.tau * sigma)) - log_z
-        )
         return Posterior(
             mean * self.widths,
             variance * self.widths**2,
-            np.clip(1 - np.nan_to_num(zero), 0, 1),
+            inclusion(self.prior, R, sigma, log_z),
             float((log_z - np.log(self.widths)).sum()),
         )
 
     def learned(self, field: Message, rho: bool, scale: bool) -> Self:
         if not (rho or scale):
             return self
-        mean, variance, inclusion, _ = self.posterior(field)
-        count, second, prior, factor = float(inclusion.sum()), mean**2 + variance, self.prior, 1.0
-        if rho:  # Half a count on either side keeps it inside (0, 1).
-            prior = replace(prior, rho=(count + 0.5) / (mean.size + 1))  # type: ignore[call-arg]
+        mean, variance, included, _ = self.posterior(field)
+        count, second, prior, factor = float(included.sum()), mean**2 + variance, self.prior, 1.0
+        if rho:
+            prior = with_learned_rho(prior, count, mean.size)
         if scale and prior.continuous_weight:  # Matches the second moment: exact for a normal slab.
             factor = math.sqrt(((second / self.widths**2).sum() / self.slab + 1e-9) / (count + 1e-9))
         elif scale and (weight := (second / field.variance).sum()):  # Atoms move, by regressing R on them.
@@ -154,17 +152,15 @@ class Beliefs:
         if not self.given.learn_noise and self.offset is None:
             return self
         _, g, dg = self.score(y, omega)
-        noise, offset, linear = self.channel.noise, self.offset, self.channel.gaussian
+        channel, offset, linear = self.channel, self.offset, self.channel.gaussian
         power, curvature = float(g @ g), -float(dg.sum())
         if offset is not None and linear:  # It is the mean of y, and has used up one degree of freedom.
-            curvature = max(curvature - 1 / noise, 1e-9 * curvature)
+            curvature = max(curvature - 1 / channel.noise, 1e-9 * curvature)
         elif offset is not None:
             offset += 0.5 * float(g.sum()) / max(curvature, power, 1 / self.power)
-        if self.given.learn_noise and power + abs(curvature) > 0:
-            # EM has noise += noise² · mean(g² + dg). MacKay's ratio has the same fixed point, and is quicker.
-            ratio = power / curvature if curvature > 0 else 2.0
-            noise = max(noise * min(max(ratio, 0.01), 10.0 if linear else 2.0), self.floor)
-        return replace(self, channel=replace(self.channel, noise=noise), offset=offset)
+        if self.given.learn_noise:
+            channel = with_learned_noise(channel, power, curvature, self.floor)
+        return replace(self, channel=channel, offset=offset)
 
 
 def _power_shown(channel: Channel, y: Array) -> float:

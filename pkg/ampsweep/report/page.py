@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import jinja2
+import numpy as np
 import xarray as xr
 
 from ampsweep.core.protocol import Status
@@ -68,6 +69,7 @@ def write_report(
         finished=sum(statuses.totals.values()) - statuses.totals[Status.NOT_RUN],
         missing=statuses.totals[Status.NOT_RUN] or runs.attrs.get("missing_runs", 0),
         errors=statuses.totals[Status.ERROR],
+        informed="informed" in np.ravel(runs.coords.get("start", ())).tolist(),
         verdict_counts=tables.verdict_counts(results),
         verdicts=tables.verdicts(results),
         transitions=tables.other_transitions(results),

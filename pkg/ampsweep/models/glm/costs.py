@@ -5,11 +5,13 @@ and the seconds, were fitted to timed runs on one slow core. `benchmarks.speed` 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ampsweep.core.protocol import Cost
+from ampsweep.message_passing.damping import slowness
 from ampsweep.models.glm.theory import gamp_theory, lasso_theory, minimax_level
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ _GAMP_UNSETTLED, _VAMP_UNSETTLED = 0.2, 0.3
 
 def amp_cost(model: "Glm", iterations: float) -> Cost:
     """Of a run with two products an iteration, and elementwise work between them."""
-    iterations, length = min(iterations, model.rule.budget), model.N + model.M
+    iterations, length = min(iterations, model.budget), model.N + model.M
     channel = model.beliefs[1]
     scores = 0 if model.matrix_spec.isotropic else channel.row_seconds * model.M
     once = _AMP_RUN + _AMP_RUN * len(channel.labels)  # The generalisation error averages over each label.
@@ -38,10 +40,25 @@ def amp_cost(model: "Glm", iterations: float) -> Cost:
 
 
 def vamp_cost(model: "Glm", iterations: float) -> Cost:
-    iterations = min(iterations, model.rule.budget)
+    iterations = min(iterations, model.budget)
     length = model.N + (0 if model.matrix_spec.isotropic else 3 * model.M)
     own = Cost(_VAMP_RUN + iterations * (_VAMP_ITERATION + _VAMP_ENTRY * length), _VAMP_BYTES * length)
     return own + model.ensemble.factored_cost(model.matrix_spec, 2 * iterations)
+
+
+def varied_iterations(model: "Glm", plain: Callable[["Glm"], float]) -> float:
+    """The count of `plain`, which is for the default values of `start`, `damping` and `learn`, for any."""
+    start, damping, learn = model.algorithm.variant
+    if start == "uninformed" and not (damping or learn):
+        return plain(model)
+    count = plain(replace(model, algorithm=type(model.algorithm)()))
+    if start == "informed":
+        found = gamp_theory(*model.truth, *model.truth, model.stop).boundaries()
+        gap = _gap(model, found["alpha_spinodal"], math.inf)
+        # The start's noise must shrink a hundredfold, or else grow by ten decades.
+        count = 20 + (5 if gap > 0 else 25) / math.hypot(gap, model.N**-0.5)
+        count = count if model.channel.exact_share else min(count, 2 * model.rule.patience)
+    return count * slowness(damping) * (2 if learn else 1)
 
 
 def gamp_iterations(model: "Glm") -> float:

@@ -2,26 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ampsweep.channels.base import Channel
 from ampsweep.core.component import Keys
-from ampsweep.core.key import choice, key
+from ampsweep.core.key import choice, key, keys_of
 from ampsweep.core.protocol import Cost, Outcome, Status, Streams, Transition, Variable
 from ampsweep.ensembles.base import MatrixSpec
-from ampsweep.message_passing.loop import iterate
-from ampsweep.message_passing.protocols import State
+from ampsweep.message_passing.damping import slowed, slowness
+from ampsweep.message_passing.informed import InformedStart
+from ampsweep.message_passing.loop import Run, iterate
+from ampsweep.message_passing.protocols import State, Stopper
 from ampsweep.message_passing.scalar import departure
 from ampsweep.message_passing.stopping import StopRule, StopTest
 from ampsweep.message_passing.symmetry import SignSymmetry, Symmetry
 from ampsweep.models.evolution import Stop
-from ampsweep.models.glm.algorithms.base import Algorithm, Problem
+from ampsweep.models.glm.algorithms.base import Algorithm, Problem, refuse_variants
 from ampsweep.models.glm.costs import amp_cost, vamp_cost
 from ampsweep.models.glm.teacher import MEASURED, Teacher, excess_sparsity, linear_predictor
 from ampsweep.models.glm.theory import PREDICTED
+from ampsweep.models.glm.theory.variables import LEARNED
 from ampsweep.models.glm.zero_overlap import gamp_growth, vamp_growth
 from ampsweep.models.measured import Measured
 from ampsweep.priors.base import Prior
@@ -42,7 +45,7 @@ class Glm(Measured, name="glm"):
     student_channel: Channel | None = key("the channel that the student assumes", None, role="solver")
     landscape: bool = key("store the free entropy against the error", False, role="record")
 
-    measured: ClassVar[Mapping[str, Variable]] = MEASURED
+    measured: ClassVar[Mapping[str, Variable]] = MEASURED | LEARNED
     predicted: ClassVar[Mapping[str, Variable]] = PREDICTED
 
     @classmethod
@@ -53,6 +56,7 @@ class Glm(Measured, name="glm"):
             belief = student.read(cls, name)
             parts[f"student_{name}"] = None if belief == parts[name] else belief
         parts["algorithm"] = keys.read(cls, "algorithm", auto="gamp" if parts["ensemble"].iid else "vamp")
+        refuse_variants(keys, f"`{parts['algorithm'].name}`", keys_of(type(parts["algorithm"])))
         return cls.with_parts(keys, **parts)
 
     @property
@@ -85,8 +89,23 @@ class Glm(Measured, name="glm"):
         return self.student_prior or prior, channel
 
     @cached_property
+    def open_sign(self) -> bool:
+        """Whether x cannot be told from −x, because the data hide its sign or the student's beliefs do."""
+        return any(prior.symmetric and channel.even for prior, channel in (self.truth, self.beliefs))
+
+    @cached_property
+    def informed_start(self) -> InformedStart | None:
+        informed = self.algorithm.variant.start == "informed"
+        return InformedStart.of(*self.beliefs, self.target_mse) if informed else None
+
+    @property
+    def least_mse(self) -> float:
+        """The smallest error that a run has to resolve."""
+        return self.informed_start.goal if self.informed_start else self.target_mse
+
+    @cached_property
     def matrix_spec(self) -> MatrixSpec:
-        single = self.target_mse >= _SINGLE_TARGET * self.prior.second_moment
+        single = self.least_mse >= _SINGLE_TARGET * self.prior.second_moment
         dense = self.sampler == "dense"
         linear = self.channel.gaussian and (self.student_channel or self.channel).gaussian
         isotropic = linear and not dense
@@ -95,8 +114,13 @@ class Glm(Measured, name="glm"):
 
     @cached_property
     def rule(self) -> StopRule:
-        floor = 1e-8 * min(self.target_mse, 1e-8 * self.prior.second_moment)
+        floor = 1e-8 * min(self.least_mse, 1e-8 * self.prior.second_moment)
         return StopRule(self.N, self.max_iterations, self.early_stop, floor)
+
+    @cached_property
+    def budget(self) -> int:
+        """The most iterations. Damping stretches the default, so that it moves no threshold."""
+        return self.max_iterations or self.rule.budget * slowness(self.algorithm.variant.damping)
 
     @property
     def stop(self) -> Stop:
@@ -106,28 +130,26 @@ class Glm(Measured, name="glm"):
     def run(self, streams: Streams) -> Outcome:
         algorithm, (prior, channel) = self.algorithm, self.beliefs
         matrix = algorithm.draw(self.ensemble, streams("matrix"), self.matrix_spec)
-        # The sign of x is open if the data hide it, or if the student's beliefs do.
-        open_sign = any(belief.symmetric and output.even for belief, output in (self.truth, self.beliefs))
         rng = streams("teacher")
-        teacher = Teacher(
-            self.truth[1], self.prior.sample(rng, self.N), SignSymmetry() if open_sign else Symmetry(), rng
-        )
-        problem = Problem(matrix, teacher.measure(matrix), prior, channel, self.ensemble.row_entries(self.N))
+        symmetry = SignSymmetry() if self.open_sign else Symmetry()
+        teacher = Teacher(self.truth[1], self.prior.sample(rng, self.N), symmetry, rng)
+        hint = self.informed_start.hint(teacher.signal, streams("hint")) if self.informed_start else None
+        y, row_entries = teacher.measure(matrix), self.ensemble.row_entries(self.N)
+        problem = Problem(matrix, y, prior, channel, row_entries, hint)
 
         if self.probe:
             return Outcome(Status.PROBED, {"growth": self._growth(problem, streams), "M": self.M})
         setup = algorithm.setup(problem)
         start = algorithm.init(setup, streams("start"))
-        test, nudge = StopTest(self.rule, start.variance), problem.denoiser.nudge
-
-        def stop(state: State) -> Status | None:
-            return test.status(state.change, state.variance, departure(state.mean, nudge))
-
-        run = iterate(
-            partial(algorithm.step, setup), start, stop, self.rule.budget, teacher.error, self.target_mse
+        stop, target = self._stopping(problem, start, teacher)
+        run: Run[Any] = iterate(
+            algorithm.stepper(problem, setup), start, stop, self.budget, teacher.error, target
         )
 
-        values = teacher.score(run.state, channel) | {"iterations": run.iterations, "M": self.M}
+        values: dict[str, Any] = {"iterations": run.iterations, "M": self.M}
+        if algorithm.variant.learn:
+            values, channel = values | run.state.carry.values, run.state.carry.channel
+        values |= teacher.score(run.state, channel)
         values["excess_sparsity"] = excess_sparsity(teacher.signal, self.prior)
         predictor = algorithm.predictor(problem, run.state)
         if predictor or not self.ensemble.isotropic_rows:
@@ -138,7 +160,21 @@ class Glm(Measured, name="glm"):
 
     def _growth(self, problem: Problem, streams: Streams) -> float:
         measure = vamp_growth if self.algorithm.name == "vamp" else gamp_growth
-        return measure(problem, streams("probe"), self.growth_steps)
+        return measure(replace(problem, hint=None), streams("probe"), self.growth_steps)
+
+    def _stopping(self, problem: Problem, start: State, teacher: Teacher) -> tuple[Stopper, float]:
+        """The stop test of one run, and the error below which the loop itself calls the run recovered."""
+        informed, damping, nudge = self.informed_start, self.algorithm.variant.damping, problem.denoiser.nudge
+        test = StopTest(self.rule, problem.prior.variance if informed else start.variance)
+
+        def plain(state: State) -> Status | None:
+            return test.status(state.change, state.variance, departure(state.mean, nudge))
+
+        stop = slowed(plain, damping, start) if damping else plain
+        if not informed:
+            return stop, self.target_mse
+        exact = bool(teacher.channel.exact_share and problem.channel.exact_share)
+        return informed.watch(stop, start, teacher.error, exact), 0.0
 
     def predict(self) -> Mapping[str, Any]:
         return self.algorithm.theory(self).predict(self.alpha)

@@ -30,9 +30,9 @@ from ampsweep.message_passing.loop import Run
 from ampsweep.message_passing.protocols import State
 from ampsweep.message_passing.symmetry import SignSymmetry, Symmetry
 from ampsweep.models.glm import Glm
-from ampsweep.models.glm.algorithms.base import Algorithm
+from ampsweep.models.glm.algorithms.base import Algorithm, refuse_variants
 from ampsweep.models.glm.costs import amp_cost, vamp_cost
-from ampsweep.models.glm.teacher import Teacher, excess_sparsity, linear_predictor
+from ampsweep.models.glm.teacher import MEASURED, Teacher, excess_sparsity, linear_predictor
 from ampsweep.models.glm.theory.combined import Inapplicable, WithOptimum
 from ampsweep.models.glm.zero_overlap import estimate_growth
 from ampsweep.models.measured import Measured
@@ -71,7 +71,7 @@ class Multilayer(Measured, name="multilayer"):
     )
 
     version = 3
-    measured: ClassVar[Mapping[str, Variable]] = {**Glm.measured, **_BY_LAYER}
+    measured: ClassVar[Mapping[str, Variable]] = {**MEASURED, **_BY_LAYER}
     predicted: ClassVar[Mapping[str, Variable]] = {
         **ERRORS,
         **GROWTH,
@@ -87,6 +87,7 @@ class Multilayer(Measured, name="multilayer"):
         depth = max((int(number[1]) for number in numbers if number), default=0)
         if not depth:
             return Glm.from_keys(keys)
+        refuse_variants(keys, "layers")
         layers = []
         for k in range(1, depth + 1):
             if not keys.has(f"layer{k}_ratio") and f"layer{k}_ratio" not in keys.open:

@@ -1,18 +1,19 @@
 """An algorithm for the generalised linear model. It needs `init` and `step`, and the rest is optional."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ampsweep.channels.base import Channel
-from ampsweep.core.component import Component
+from ampsweep.core.component import Component, Keys
+from ampsweep.core.errors import StudyError
 from ampsweep.core.protocol import Cost
 from ampsweep.ensembles.base import Ensemble, MatrixSpec
-from ampsweep.message_passing.protocols import State
+from ampsweep.message_passing.protocols import Message, State
 from ampsweep.message_passing.scalar import PriorDenoiser, nudge_size
 from ampsweep.models.glm.costs import TYPICAL_ITERATIONS, amp_cost
 from ampsweep.models.glm.theory.combined import iid_theory
@@ -38,6 +39,8 @@ class Problem:
     channel: Channel
     # The mean number of non-zeros in a row, if the entries are independent and of mean zero; else None.
     row_entries: float | None = None
+    # With `start: informed` only: a noisy copy of the signal.
+    hint: Message | None = None
 
     @cached_property
     def symmetric(self) -> bool:
@@ -46,11 +49,25 @@ class Problem:
 
     @cached_property
     def denoiser(self) -> PriorDenoiser:
-        """The student's posterior mean. It starts at the prior's mean, or at random if x is symmetric."""
+        """The student's posterior mean. Without a hint it starts at the prior's mean, or at random."""
         size = self.matrix.shape[1]
-        return PriorDenoiser(
-            self.prior, (size,), nudge_size(self.prior.variance, size) if self.symmetric else 0.0
-        )
+        nudge = nudge_size(self.prior.variance, size) if self.symmetric else 0.0
+        return PriorDenoiser(self.prior, (size,), nudge, self.hint)
+
+
+class Variant(NamedTuple):
+    """The values of the keys `start`, `damping` and `learn`, which only some algorithms take."""
+
+    start: str = "uninformed"
+    damping: float = 0.0
+    learn: bool = False
+
+
+def refuse_variants(keys: Keys, who: str, taken: Container[str] = ()) -> None:
+    """Raise `StudyError` if `who` would ignore such a key, and so store its runs under a false label."""
+    for name, default in Variant()._asdict().items():
+        if keys.given.get(name, default) != default and name not in taken:
+            raise StudyError(f"`{name}` works with `gamp` and `vamp` on `model: glm`, and not with {who}")
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,14 @@ class Algorithm(Component, ABC, package="ampsweep.models.glm.algorithms"):
     def setup(self, problem: Problem) -> Any:
         """What `init` and `step` are given. It is made once for a run."""
         return problem
+
+    def stepper(self, problem: Problem, setup: Any) -> Callable[[Any], State]:
+        """What a run calls for each iteration."""
+        return partial(self.step, setup)
+
+    @property
+    def variant(self) -> Variant:
+        return Variant()
 
     def draw(self, ensemble: Ensemble, rng: np.random.Generator, spec: MatrixSpec) -> Operator:
         """The matrix, in the form that this algorithm needs."""

@@ -1,18 +1,20 @@
 """GAMP with the student's prior and channel. The iteration is in `message_passing.gamp`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from functools import partial
+from typing import TYPE_CHECKING
 
 from ampsweep.core.protocol import Cost
 from ampsweep.message_passing import gamp
+from ampsweep.message_passing.damping import Damped
 from ampsweep.message_passing.safeguards import GampSafeguards
 from ampsweep.message_passing.scalar import ChannelOutput
 from ampsweep.models.glm import costs
-from ampsweep.models.glm.algorithms.base import Algorithm, Problem
+from ampsweep.models.glm.algorithms.base import Problem
+from ampsweep.models.glm.algorithms.bayesian import Bayesian
 from ampsweep.models.glm.theory import gamp_theory
 from ampsweep.models.glm.theory.combined import iid_theory
+from ampsweep.models.glm.theory.variants import varied
 from ampsweep.models.theory import Theory
 
 if TYPE_CHECKING:
@@ -20,31 +22,30 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Gamp(Algorithm, name="gamp"):
+class Gamp(Bayesian, name="gamp"):
     """Generalised approximate message passing."""
 
     version = 2
+    module, output = gamp, ChannelOutput
     step = staticmethod(gamp.step)
 
     def setup(self, problem: Problem) -> gamp.Setup:
+        safeguards = GampSafeguards(
+            problem.matrix.shape[1],
+            problem.prior.second_moment,
+            problem.channel.even,
+            problem.symmetric,
+            problem.row_entries,
+        )
         return gamp.Setup(
-            denoiser=problem.denoiser,
+            denoiser=self.denoiser(problem),
             linear=gamp.LinearStep(problem.matrix),
             output=ChannelOutput(problem.channel, problem.y),
-            safeguards=GampSafeguards(
-                problem.matrix.shape[1],
-                problem.prior.second_moment,
-                problem.channel.even,
-                problem.symmetric,
-                problem.row_entries,
-            ),
+            safeguards=Damped(safeguards, self.damping) if self.damping else safeguards,
         )
 
-    def init(self, setup: Any, rng: np.random.Generator) -> gamp.GampState:
-        return gamp.init(setup, setup.denoiser.start(rng))
-
     def theory(self, model: "Glm") -> Theory:
-        return iid_theory(model, gamp_theory(*model.truth, *model.beliefs, model.stop))
+        return iid_theory(model, varied(model, partial(gamp_theory, *model.truth)))
 
     def cost(self, model: "Glm") -> Cost:
-        return costs.amp_cost(model, costs.gamp_iterations(model))
+        return costs.amp_cost(model, costs.varied_iterations(model, costs.gamp_iterations))

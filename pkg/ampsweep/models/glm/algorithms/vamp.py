@@ -1,7 +1,8 @@
 """VAMP with the student's prior and channel. The iteration is in `message_passing.vamp`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from ampsweep.message_passing.ridge import SpectralStep
 from ampsweep.message_passing.safeguards import SYMMETRIC_DAMPING, VampSafeguards
 from ampsweep.message_passing.scalar import vamp_output
 from ampsweep.models.glm import costs
-from ampsweep.models.glm.algorithms.base import Algorithm, Problem
+from ampsweep.models.glm.algorithms.base import Problem
+from ampsweep.models.glm.algorithms.bayesian import Bayesian
 from ampsweep.models.glm.algorithms.gamp import Gamp
 from ampsweep.models.glm.theory.combined import invariant_theory
 from ampsweep.models.glm.theory.vamp import vamp_theory
+from ampsweep.models.glm.theory.variants import varied
 from ampsweep.models.theory import Theory
 from ampsweep.operators.factored import Factored
 
@@ -24,10 +27,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Vamp(Algorithm, name="vamp"):
+class Vamp(Bayesian, name="vamp"):
     """Vector approximate message passing."""
 
     version = 2
+    module, output = vamp, vamp_output
     step = staticmethod(vamp.step)
 
     def draw(self, ensemble: Ensemble, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
@@ -35,20 +39,20 @@ class Vamp(Algorithm, name="vamp"):
 
     def setup(self, problem: Problem) -> vamp.Setup:
         return vamp.Setup(
-            denoiser=problem.denoiser,
+            denoiser=self.denoiser(problem),
             linear=SpectralStep(cast(Factored, problem.matrix)),
             output=vamp_output(problem.channel, problem.y),
             safeguards=VampSafeguards(problem.prior.second_moment, problem.channel.even, problem.symmetric),
-            damping=SYMMETRIC_DAMPING if problem.symmetric else 0.0,
+            damping=max(self.damping, SYMMETRIC_DAMPING) if problem.symmetric else self.damping,
+            predicts=self.learn,
         )
-
-    def init(self, setup: Any, rng: np.random.Generator) -> vamp.VampState:
-        return vamp.init(setup, setup.denoiser.start(rng))
 
     def theory(self, model: "Glm") -> Theory:
         if model.ensemble.spectrum(model.alpha) is None:
             return Gamp().theory(model)  # It predicts nothing on such a matrix, but says what success is.
-        return invariant_theory(model, vamp_theory(*model.truth, *model.beliefs, model.ensemble, model.stop))
+        return invariant_theory(
+            model, varied(model, partial(vamp_theory, *model.truth, ensemble=model.ensemble))
+        )
 
     def cost(self, model: "Glm") -> Cost:
-        return costs.vamp_cost(model, costs.vamp_iterations(model))
+        return costs.vamp_cost(model, costs.varied_iterations(model, costs.vamp_iterations))

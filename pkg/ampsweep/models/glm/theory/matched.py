@@ -12,9 +12,11 @@ from scipy.interpolate import BSpline, make_interp_spline
 from ampsweep.channels import averages
 from ampsweep.channels.linear import Linear
 from ampsweep.core.protocol import Transition
-from ampsweep.models.branches import branches
+from ampsweep.message_passing.informed import LEAST_CLAIM, InformedStart
+from ampsweep.models.branches import Branches, branches
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import BayesCurve, matched_errors
+from ampsweep.models.glm.theory.recursion import Recursion
 from ampsweep.models.theory import StateEvolution
 
 
@@ -22,15 +24,35 @@ from ampsweep.models.theory import StateEvolution
 class Matched(StateEvolution[float]):
     curve: BayesCurve
     stop: Stop
+    informed: InformedStart | None = None
 
     @property
     def has_finite_time_theory(self) -> bool:
-        return not self.curve.symmetric
+        return bool(self.informed) or not self.curve.symmetric
+
+    @property
+    def found(self) -> Branches:
+        return branches(self.curve)
+
+    @property
+    def recursion(self) -> Recursion:
+        """The same state evolution in the general form, in which a student can differ from the teacher."""
+        return Recursion(self.curve, self.curve, self.informed)
+
+    @property
+    def first(self) -> tuple[float, float]:
+        """The overlap and the error of the first estimate."""
+        prior = self.curve.prior
+        if not self.informed:
+            return prior.mean**2, prior.variance
+        overlap, error = self.curve.state(-math.log(self.informed.variance))
+        return overlap, error + LEAST_CLAIM * prior.second_moment
 
     def outcome(self, alpha: float, last: float | None) -> dict[str, Any]:
         curve = self.curve
         if last is None:
-            return matched_errors(curve.channel, *curve.state(branches(curve).reached(alpha)))
+            end = self.found.informed(alpha) if self.informed else self.found.reached(alpha)
+            return matched_errors(curve.channel, *curve.state(end))
         return matched_errors(curve.channel, max(curve.prior.second_moment - last, 0.0), last)
 
     def predict(self, alpha: float) -> dict[str, Any]:
@@ -46,25 +68,25 @@ class Matched(StateEvolution[float]):
         return alpha
 
     def boundaries(self) -> dict[str, Any]:
-        found = branches(self.curve)
+        found = self.found
         return {
             **self.amp_thresholds(found),
             "alpha_instability": found.threshold_instability,
             "alpha_naive": self._naive_spinodal(),
+            "alpha_spinodal": found.threshold_spinodal,
         }
 
     def locate(self) -> Transition:
-        return self.within_budget(branches(self.curve))
+        return self.within_budget(self.found)
 
     def error(self, step: float) -> float:
         return step
 
     def steps(self, alpha: float) -> Iterator[float]:
         """The errors of m̂ ← α G(mmse(m̂)). In t = ln m̂, with the curve α(t), it is t ← t + ln α − ln α(t)."""
-        prior, channel = self.curve.prior, self.curve.channel
         table = _table(self.curve)
         first, last = table.t[0], table.t[-1]
-        t = math.log(alpha * averages.fisher(channel, prior.mean**2, prior.variance))
+        t = math.log(alpha * averages.fisher(self.curve.channel, *self.first))
         while True:
             if first <= t <= last:
                 log_error, log_alpha = table(t).tolist()

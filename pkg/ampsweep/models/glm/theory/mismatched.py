@@ -7,26 +7,34 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from ampsweep.channels.averages import FieldLaw
 from ampsweep.channels.base import Channel
-from ampsweep.channels.generalisation import gen_error, gen_mse
 from ampsweep.core.protocol import Transition
+from ampsweep.message_passing.informed import InformedStart
 from ampsweep.models.branches import Branches, branches
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.matched import Matched
 from ampsweep.models.glm.theory.mismatched_curve import FAR, MismatchedCurve
-from ampsweep.models.glm.theory.recursion import NEGLIGIBLE, Overlaps, Recursion
+from ampsweep.models.glm.theory.recursion import Overlaps, Recursion
 from ampsweep.models.theory import StateEvolution, Theory
 from ampsweep.priors.base import Prior
 
 
 def gamp_theory(
-    prior: Prior, channel: Channel, student_prior: Prior, student_channel: Channel, stop: Stop
+    prior: Prior,
+    channel: Channel,
+    student_prior: Prior,
+    student_channel: Channel,
+    stop: Stop,
+    start: InformedStart | None = None,
 ) -> Theory:
     """The state evolution of GAMP. Both channels must already be bound to the signal's scale."""
     teacher, student = BayesCurve(prior, channel), BayesCurve(student_prior, student_channel)
-    return Matched(teacher, stop) if student == teacher else Mismatched(Recursion(teacher, student), stop)
+    return (
+        Matched(teacher, stop, start)
+        if student == teacher
+        else Mismatched(Recursion(teacher, student, start), stop)
+    )
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,12 @@ class Mismatched(StateEvolution[Overlaps]):
 
     @property
     def has_finite_time_theory(self) -> bool:
-        return not self.recursion.symmetric
+        return bool(self.recursion.informed) or not self.recursion.symmetric
+
+    @property
+    def found(self) -> Branches | None:
+        """The branches of fixed points, if they can be traced."""
+        return _branches(replace(self.recursion, informed=None)) if self.traced else None
 
     def steps(self, alpha: float) -> Iterator[Overlaps]:
         return self.recursion.steps(alpha)
@@ -55,33 +68,18 @@ class Mismatched(StateEvolution[Overlaps]):
             return {}
 
     def outcome(self, alpha: float, last: Overlaps | None) -> dict[str, Any]:
-        recursion, end = self.recursion, _settled(self.recursion, alpha)
-        at = last or end
-        if at.error == math.inf:
-            return {"mse": math.inf, "stable": 0.0}
-        exact = at.error <= NEGLIGIBLE * recursion.teacher.prior.second_moment
-        if exact:
-            at = at._replace(error=0.0, claimed=0.0, slope=1.0, unexplained=0.0)
-        channel = recursion.teacher.channel
-        new_row = (at.power, at.unexplained, at.slope, recursion.student.channel, at.claimed)
-        return {
-            "mse": at.error,
-            "variance": at.claimed,
-            "gen_error": float(gen_error(channel, FieldLaw(*new_row))),
-            "gen_mse": float(gen_mse(channel, FieldLaw(*new_row))),
-            "stable": float(end.replicon < 1),
-        }
+        end = _settled(self.recursion, alpha)
+        return self.recursion.describe(last or end) | {"stable": float(end.replicon < 1)}
 
     def boundaries(self) -> dict[str, Any]:
-        found = self.traced and _branches(self.recursion)
-        return self.amp_thresholds(found) if found else {}
+        return self.amp_thresholds(self.found) if self.found else {}
 
     def locate(self) -> Transition:
         """Where no threshold can be predicted, the transition is of the same kind as a matched student's."""
         matched = branches(self.recursion.teacher).transition(self.stop.target_mse)
-        predictable = self.traced and (self.has_finite_time_theory or not self.stop.max_iterations)
+        predictable = self.has_finite_time_theory or not self.stop.max_iterations
         with suppress(FloatingPointError):
-            if predictable and (found := _branches(self.recursion)):
+            if predictable and (found := self.found):
                 own = self.within_budget(found)
                 # If a matched student is slow to leave zero overlap, so is this one.
                 slowed = own.kind == "spinodal" and matched.kind == "slow"

@@ -6,14 +6,24 @@ that it claims and its true error then follow two coupled recursions.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ampsweep.channels import averages
 from ampsweep.channels.averages import FieldLaw
+from ampsweep.channels.generalisation import gen_error, gen_mse
+from ampsweep.message_passing.informed import LEAST_CLAIM, InformedStart
+from ampsweep.message_passing.learning import (
+    Student,
+    has_rho,
+    inclusion,
+    with_learned_noise,
+    with_learned_rho,
+)
+from ampsweep.message_passing.ridge import LEAST_VARIANCE
 from ampsweep.message_passing.safeguards import VARIANCE_DAMPING
 from ampsweep.models.evolution import settle
 from ampsweep.models.glm.theory.curve import BayesCurve
@@ -21,7 +31,8 @@ from ampsweep.numerics.jit import Array
 
 # An error below this share of E x² is exact recovery.
 NEGLIGIBLE = 1e-16
-# From a symmetric start the undamped V and Σ oscillate, so V ← 0.8 V + 0.2 V_new. No fixed point moves.
+# Stands in for N = ∞ where the update of `rho` counts entries.
+_ENTRIES = 1e14
 
 
 class Overlaps(NamedTuple):
@@ -38,6 +49,9 @@ class Overlaps(NamedTuple):
     spread: float = 0.0
     # The factor by which this step multiplied the mean square of a small perturbation.
     replicon: float = 0.0
+    # If the student learns: the share of non-zeros in its posterior, and its beliefs after this step.
+    non_zeros: float = math.nan
+    student: Student | None = None
 
 
 class Field(NamedTuple):
@@ -61,6 +75,9 @@ class Recursion:
 
     teacher: BayesCurve
     student: BayesCurve
+    informed: InformedStart | None = None
+    # Whether each iteration ends with an update of the student's `rho` and `noise`.
+    learn: bool = False
 
     @property
     def symmetric(self) -> bool:
@@ -68,6 +85,9 @@ class Recursion:
 
     def start(self) -> Overlaps:
         """The student's prior mean, nudged toward the signal if nothing else would move it."""
+        if start := self.informed:
+            at = self.denoise(1.0, start.variance, start.variance)
+            return at._replace(claimed=at.claimed + LEAST_CLAIM * self.student.prior.second_moment)
         prior, belief = self.teacher.prior, self.student.prior
         nudge = 1e-6 * prior.second_moment if self.symmetric else 0.0
         power = belief.mean**2 + nudge
@@ -96,7 +116,8 @@ class Recursion:
     def denoise(self, gain: float, true: float, claimed: float) -> Overlaps:
         """The prior's half of an iteration, for a field with this gain, σ and Σ."""
         rule = self.teacher.prior.rule(true, self.student.prior, gain, claimed)
-        _, mean, variance = self.student.prior.posterior(gain * rule.R, claimed)
+        belief, R = self.student.prior, gain * rule.R
+        log_partition, mean, variance = belief.posterior(R, claimed)
         average, miss = partial(np.dot, rule.weight), rule.mean - mean
         power = average(mean**2)
         excess = average(mean * miss) / power if power else 0.0
@@ -107,16 +128,50 @@ class Recursion:
             slope=1 + excess,
             unexplained=average(rule.variance + (miss - excess * mean) ** 2),
             spread=average(variance**2),
+            non_zeros=average(inclusion(belief, R, claimed, log_partition)) if self.learn else math.nan,
         )
+
+    def relearn(self, at: Overlaps, omega: Overlaps) -> tuple[Self, Overlaps]:
+        """The recursion after one step of learning, and `at` with the new beliefs.
+
+        `rho` is learned from the estimate `at`, and `noise` from the channel's input `omega`.
+        """
+        prior, channel = self.student.prior, self.student.channel
+        if has_rho(prior):
+            prior = with_learned_rho(prior, min(at.non_zeros, 1) * _ENTRIES, _ENTRIES)
+        if channel.noise:
+            field = self.observe(omega)
+            power = field.true * (field.gain / field.claimed) ** 2
+            channel = with_learned_noise(channel, power, 1 / field.claimed, LEAST_VARIANCE)
+        return replace(self, student=BayesCurve(prior, channel)), at._replace(student=Student(prior, channel))
+
+    def describe(self, at: Overlaps) -> dict[str, float]:
+        """The stored errors."""
+        if at.error == math.inf:
+            return {"mse": math.inf}
+        if at.error <= NEGLIGIBLE * self.teacher.prior.second_moment:
+            at = at._replace(error=0.0, claimed=0.0, slope=1.0, unexplained=0.0)
+        channel = self.teacher.channel
+        new_row = FieldLaw(
+            at.power, at.unexplained, at.slope, (at.student or self.student).channel, at.claimed
+        )
+        return {
+            "mse": at.error,
+            "variance": at.claimed,
+            "gen_error": float(gen_error(channel, new_row)),
+            "gen_mse": float(gen_mse(channel, new_row)),
+        }
 
     def steps(self, alpha: float) -> Iterator[Overlaps]:
         """The state after each iteration. If the error diverges, the last state has an infinite one."""
-        at = self.start()
+        now, at = self, self.start()
         while at.error < 1e12 * self.teacher.prior.second_moment:
-            field, claimed = self.observe(at), at.claimed
-            at = self.denoise(field.gain, field.true / alpha, field.claimed / alpha)
+            field, claimed = now.observe(at), at.claimed
+            at = now.denoise(field.gain, field.true / alpha, field.claimed / alpha)
             if self.symmetric:
                 at = at._replace(claimed=at.claimed + VARIANCE_DAMPING * (claimed - at.claimed))
+            if self.learn:
+                now, at = now.relearn(at, at)
             yield at._replace(replicon=alpha * field.spread * at.spread)
         yield at._replace(error=math.inf, replicon=math.inf)
 

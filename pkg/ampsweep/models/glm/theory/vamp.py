@@ -8,6 +8,7 @@ from ampsweep.channels import averages
 from ampsweep.channels.base import Channel
 from ampsweep.channels.linear import Linear
 from ampsweep.ensembles.base import Ensemble
+from ampsweep.message_passing.informed import InformedStart
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.theory.curve import BayesCurve
 from ampsweep.models.glm.theory.invariant import InvariantCurve
@@ -26,12 +27,13 @@ def vamp_theory(
     student_channel: Channel,
     ensemble: Ensemble,
     stop: Stop,
+    start: InformedStart | None = None,
 ) -> Theory:
     """The state evolution of VAMP. Both channels must already be bound to the signal's scale."""
     teacher, student = InvariantCurve(prior, channel, ensemble), BayesCurve(student_prior, student_channel)
     if (student_prior, student_channel) == (prior, channel):
-        return MatchedVamp(teacher, stop)
-    recursion = VampRecursion(teacher, student)
+        return MatchedVamp(teacher, stop, start)
+    recursion = VampRecursion(teacher, student, start)
     if recursion.symmetric:
         return NoTheory()
     # In these two cases VAMP has the same fixed points as GAMP, and so the same threshold.
@@ -41,6 +43,15 @@ def vamp_theory(
 @dataclass(frozen=True)
 class MatchedVamp(Matched):
     curve: InvariantCurve
+
+    @property
+    def has_finite_time_theory(self) -> bool:
+        """The runs of a symmetric model are damped, from an informed start too."""
+        return not self.curve.symmetric
+
+    @property
+    def recursion(self) -> VampRecursion:
+        return VampRecursion(self.curve, BayesCurve(self.curve.prior, self.curve.channel), self.informed)
 
     def boundaries(self) -> dict[str, Any]:
         found = super().boundaries()
@@ -54,7 +65,7 @@ class MatchedVamp(Matched):
     def steps(self, alpha: float) -> Iterator[float]:
         """The error after each iteration. The other variables are the variances of the four messages."""
         prior, channel, gram = self.curve.prior, self.curve.channel, self.curve.spectrum(alpha)
-        from_prior = to_channel = max(prior.variance, SHARPEST)
+        from_prior = to_channel = max(self.first[1], SHARPEST)
         while True:
             fisher = float(averages.fisher(channel, max(prior.second_moment - to_channel, 0), to_channel))
             from_channel = channel_variance(channel, fisher, to_channel)

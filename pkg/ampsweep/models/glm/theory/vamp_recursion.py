@@ -35,31 +35,41 @@ class VampRecursion(Recursion):
 
     def steps(self, alpha: float) -> Iterator[Overlaps]:
         gram, scale = self.teacher.spectrum(alpha), self.teacher.prior.second_moment
-        at = self.start()
+        now, at = self, self.start()
         x = to_channel = Message(*self._regress(at), at.claimed)
         # On a square matrix of independent entries, the error of least squares is infinite.
         invertible = not (self.teacher.ensemble.iid and alpha == 1)
         while at.error < 1e12 * scale:
-            z = self._from_channel(to_channel)
+            z = now._from_channel(to_channel)
             to_prior, (xx, xz) = self._to_prior(gram, x, z)
-            at = self.denoise(to_prior.gain, to_prior.noise / to_prior.gain**2, to_prior.claimed)
+            at = now.denoise(to_prior.gain, to_prior.noise / to_prior.gain**2, to_prior.claimed)
             # A student who believes in (almost) no noise solves least squares if F has full column rank. The
             # prior's message is then lost in rounding, but it has no effect and need not be updated.
             lost = self.student.channel == Linear() or abs(at.claimed / to_prior.claimed - 1) < 1e-7
-            if lost and invertible and xx < 1e-16:
-                yield at
-                continue
-            x = self._from_prior(at, to_prior)
-            to_channel, (zx, zz) = self._to_channel(gram, x, z)
-            # A perturbation of the two messages is multiplied by this matrix in each iteration.
-            growth = np.array([[xx, xz], [zx, zz]]) * [x.response, z.response]
-            yield at._replace(replicon=float(np.abs(np.linalg.eigvals(growth)).max()))
-        yield at._replace(error=math.inf)
+            if not (lost and invertible and xx < 1e-16):
+                x = self._from_prior(at, to_prior)
+                to_channel, (zx, zz) = self._to_channel(gram, x, z)
+                # A perturbation of the two messages is multiplied by this matrix in each iteration.
+                growth = np.array([[xx, xz], [zx, zz]]) * [x.response, z.response]
+                at = at._replace(replicon=float(np.abs(np.linalg.eigvals(growth)).max()))
+            if self.learn:
+                now, at = now.relearn(at, self._as_estimate(to_channel))
+            yield at
+        yield at._replace(error=math.inf, replicon=math.inf)
 
     def _regress(self, at: Overlaps) -> tuple[float, float]:
         """The estimate as a multiple of the truth, and the variance of the rest."""
         scale = self.teacher.prior.second_moment
         return at.slope * at.power / scale, at.power * at.unexplained / scale
+
+    def _as_estimate(self, omega: Message) -> Overlaps:
+        """The message to the channel, as the regression of z on ω."""
+        scale = self.teacher.prior.second_moment
+        power = omega.gain**2 * scale + omega.noise
+        slope, unexplained = (
+            (omega.gain * scale / power, omega.noise * scale / power) if power else (1, scale)
+        )
+        return Overlaps(math.nan, omega.claimed, power, slope, unexplained)
 
     def _from_prior(self, at: Overlaps, field: Message) -> Message:
         onsager = at.claimed / field.claimed
@@ -78,11 +88,7 @@ class VampRecursion(Recursion):
         if teacher.gaussian and student.gaussian:
             return Message(1.0, teacher.noise, student.noise)
         scale = self.teacher.prior.second_moment
-        power = omega.gain**2 * scale + omega.noise
-        slope, unexplained = (
-            (omega.gain * scale / power, omega.noise * scale / power) if power else (1, scale)
-        )
-        field = self.observe(Overlaps(math.nan, omega.claimed, power, slope, unexplained))
+        field = self.observe(self._as_estimate(omega))
         noise = field.true * field.gain**2 - (field.gain - omega.gain) ** 2 * scale - omega.noise
         claimed = max(field.claimed - omega.claimed, 0)
         return Message(field.gain, max(noise, 0), claimed, field.spread * field.claimed**2 - 1)
