@@ -142,7 +142,9 @@ def test_a_folder_of_format_1_resumes_and_survives_an_upgrade_of_the_numerics(mo
     for part in identity.components(model):
         monkeypatch.setattr(type(part), "version", versions[part.name])
     assert run(keys | {"seeds": 11}) == 10
-    xr.testing.assert_equal(stored(home).mse.isel(seed=slice(10)), released.mse)
+    # Without the scalar coordinates, since a new store also has the defaults of newer keys.
+    old, new = (runs.mse.reset_coords(drop=True) for runs in (released, stored(home)))
+    xr.testing.assert_equal(new.isel(seed=slice(10)), old)
     resumed = stored(home)
 
     monkeypatch.setattr(type(model.algorithm), "version", "next")

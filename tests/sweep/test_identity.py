@@ -55,7 +55,8 @@ RELEASED = [
     ({"rho": 0.3, "channel": "relu", "student_noise": 0.1}, "bffbf156", 489436),
     ({"rho": 0.3, "algorithm": "lasso_amp", "early_stop": False}, "b129d8d8", 146009),
     ({"model": "committee", "K": 2}, "b282fca6", 130033),
-    ({"rho": 0.3, "model": "multilayer", "layer1_ratio": 2}, "6b9e50f7", 306843),
+    # This name has since gained `algorithm`. The version rose with it, so no stored run could be reused.
+    ({"rho": 0.3, "model": "multilayer", "layer1_ratio": 2}, "8803d1ed", 306843),
     ({"model": "ising", "h": 1}, "61b8fd64", 350291),
 ]
 
