@@ -9,13 +9,8 @@ from benchmarks.harness import table
 from benchmarks.repeats import repeated
 
 SEARCH = {"alpha": "auto", "precision": 0.01, "N": [128, 512, 2048]}
-ISING = {"model": "ising", "beta": "auto", "precision": 0.01}
-# The hardest thresholds, with sizes left to the search.
+# The slow spinodals, with sizes left to the search. Losses of stability are in `stability`.
 FINE: dict[str, dict[str, Any]] = {
-    "sk": ISING | {"ensemble": "sk", "h": 1},
-    "sk_weak": ISING | {"ensemble": "sk", "h": 0.5},
-    "wishart": ISING | {"ensemble": "wishart", "h": 1},
-    "committee": {"model": "committee", "K": 2, "prior": "gaussian", "alpha": "auto", "precision": 0.03},
     "signless_sparse": {"channel": "abs", "rho": 0.3, "alpha": "auto", "precision": 0.01},
     "door": {"prior": "rademacher", "channel": "door", "alpha": "auto", "precision": 0.01},
 }
@@ -29,7 +24,9 @@ CASES: dict[str, dict[str, Any]] = {
     "haar": SEARCH | {"ensemble": "haar", "rho": 0.3},
     "budget": SEARCH | {"rho": 0.3, "max_iterations": 60},
     "sparse": {"ensemble": "sparse", "density": 0.01, "rho": 0.3, "alpha": "auto", "precision": 0.01},
-    **{f"{name}_coarse": keys | {"precision": 5 * keys["precision"]} for name, keys in FINE.items()},
+    **{
+        f"{name}_coarse": keys | {"precision": round(3 * keys["precision"], 2)} for name, keys in FINE.items()
+    },
     **FINE,
 }
 

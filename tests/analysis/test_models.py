@@ -149,6 +149,18 @@ def test_a_criterion_does_not_bring_back_a_withheld_prediction():
     assert np.isfinite(expected(adaptive).theory) and np.isnan(expected(fixed).theory)
 
 
+def test_theory_is_not_searched_for_an_observable_that_it_never_predicts(monkeypatch):
+    keys = {
+        "model": "ising",
+        "h": 1,
+        "beta": "auto",
+        "criterion": {"observable": "tap_residual", "below": 1e-6},
+    }
+    (curve,) = resolve(keys).curves
+    monkeypatch.setattr(type(curve.model()), "predict", lambda self: pytest.fail("theory was solved"))
+    assert expected(curve).kind == "unknown"
+
+
 def test_a_cut_on_another_error_may_be_out_of_reach_too():
     runs = ampsweep.simulate(rho=0.3, alpha=[0.4, 0.7], N=200, seeds=4)
     table = ampsweep.fit_thresholds(runs, criterion={"observable": "gen_mse", "below": 1e-10})

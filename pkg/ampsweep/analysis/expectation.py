@@ -48,7 +48,7 @@ def expected(curve: Curve) -> Expected:
         return _without_growth(own) if criterion == own.status else own
     if criterion.observable != "growth":
         own = _without_growth(own)
-    if _withheld(curve):
+    if criterion.observable not in curve.model().predicted or _withheld(curve):
         return replace(own, kind="unknown", theory=math.nan, criterion=criterion)
     return _for_criterion(curve, replace(own, criterion=criterion), criterion)
 
@@ -74,7 +74,7 @@ def predicted(curve: Curve, value: float, observable: str) -> float:
     """The theory's value of one variable at one point."""
     try:
         return float(curve.model(value).predict().get(observable, math.nan))
-    except StudyError:
+    except (StudyError, ArithmeticError):
         return math.nan
 
 
