@@ -146,9 +146,10 @@ def test_the_second_level_of_a_heading_is_not_a_row(tmp_path, index):
     np.testing.assert_array_equal(as_advised(tmp_path / "F.csv", read_matrix, "a heading"), REALS[:, :6])
 
 
-def test_an_id_to_the_right_of_the_data_is_not_read_as_data(tmp_path):
-    pd.DataFrame(REALS, columns=list("abcdefghij")).assign(id=IDS).to_csv(tmp_path / "F.csv")
-    with pytest.raises(StudyError, match=r"column 12 \('id'\).*`index_columns: 1` if it is data"):
+@pytest.mark.parametrize("name", ["id", ""])
+def test_an_id_to_the_right_of_the_data_is_not_read_as_data(tmp_path, name):
+    pd.DataFrame(REALS, columns=list("abcdefghij")).assign(**{name: IDS}).to_csv(tmp_path / "F.csv")
+    with pytest.raises(StudyError, match=rf"column 12 \('{name}'\).*`index_columns: 1` if it is data"):
         read_matrix(tmp_path / "F.csv")
     assert read_matrix(tmp_path / "F.csv", layout=Layout(index_columns=1)).shape == (40, 11)
 

@@ -92,6 +92,8 @@ def read_table(path: Path, layout: Layout, flag: str = "", rows: int | None = No
             raise StudyError(f"line {extra.idxmax()} has {width} values, but line {frame.index[0]} has fewer")
     if separator and width < len(heading) <= frame.shape[1]:
         raise StudyError(f"line {frame.index[-1]} has no value under {heading[-1][:40]!r}")
+    if separator and len(heading) == width - 1 > 0 and lines[start - 1].rstrip(" ").endswith(separator):
+        heading.append("")  # The last column has no name.
     frame, heading = frame.iloc[:, :width], heading if len(heading) == width else []
 
     skip = _count_index(text, frame, heading) if layout.index_columns is None else layout.index_columns
