@@ -88,6 +88,15 @@ def test_runs_follow_state_evolution_layer_by_layer(keys):
     np.testing.assert_array_equal(runs.layer_mse.sel(layer=0), runs.mse)
 
 
+def test_no_run_alternates_for_ever_between_ill_conditioned_matrices():
+    ill = {"ensemble": "conditioned", "kappa": 1e4}
+    keys = layered(("relu", 2, ill), **ill, prior="gauss_bernoulli", rho=0.3, noise=1e-3, alpha=0.5)
+    runs = ampsweep.simulate(**keys, N=300, seeds=40)
+    # Undamped, about one run in seven alternates, at up to many times the error that it claims.
+    assert (runs.status != "converged").sum() <= 1
+    assert_mean(runs.mse - runs.variance, 0.0)
+
+
 @pytest.mark.parametrize("matrix", [{}, HAAR])
 def test_deeper_levels_reach_their_fixed_point_after_the_signal_is_exact(matrix):
     keys = layered(("sign", 3, matrix), alpha=2.0)

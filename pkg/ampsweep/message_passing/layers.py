@@ -14,8 +14,15 @@ import numpy as np
 from ampsweep.channels.base import Channel
 from ampsweep.channels.hidden_layer import layer_denoise, layer_score
 from ampsweep.message_passing.protocols import Denoiser, Estimate, State
+from ampsweep.message_passing.vamp import VampState
 from ampsweep.numerics.jit import Array
-from ampsweep.numerics.norms import mean_square
+from ampsweep.numerics.norms import compare_steps, mean_square
+
+# As N → ∞ successive steps are orthogonal. At finite N, multi-layer VAMP can have a mode that flips its sign
+# at every iteration and grows. So a level is damped from the first step that reverses the last one (by their
+# cosine) and has not shrunk (by their mean squares).
+_REVERSAL, _SHRINKAGE = -0.8, 0.8
+_DAMPING = 0.3
 
 
 @dataclass(slots=True)
@@ -35,8 +42,10 @@ class LayerOutput:
 
 
 class LayerCarry(NamedTuple):
-    # The algorithm's state for the layer's input u, and the last message from above.
+    # The algorithm's state for the layer's input u, and its estimate of u one iteration earlier.
     below: Any
+    previous: Array
+    # The last message from above.
     output: LayerOutput
     # The random start of u, if the layer hides the sign of u.
     nudge: Array | None
@@ -44,7 +53,7 @@ class LayerCarry(NamedTuple):
 
 @dataclass(frozen=True)
 class LayerDenoiser:
-    # The module `gamp` or `vamp`, and its `Setup` for the layer's input, with a silent `LayerOutput`.
+    # The module `gamp` or `vamp`, and its `Setup` for u, whose `LayerOutput` knows nothing of x yet.
     algorithm: ModuleType
     below: Any
     # The size of the random start of x, on top of what the layers below predict.
@@ -55,20 +64,29 @@ class LayerDenoiser:
     def start(self, rng: np.random.Generator) -> Estimate:
         state = self.algorithm.init(self.below, self.below.denoiser.start(rng))
         mean, v, carry = self._estimate(
-            LayerCarry(state, self.below.output, state.mean if self.hides_sign else None)
+            LayerCarry(state, state.mean, self.below.output, state.mean if self.hides_sign else None)
         )
         return mean + self.nudge * rng.standard_normal(len(mean)) if self.nudge else mean, v, carry
 
     def denoise(self, R: Array, Sigma: float, carry: LayerCarry) -> Estimate:
-        output = LayerOutput(carry.output.channel, R, Sigma)
+        """One iteration on u, with N(R, Σ) for its measurement, and then the posterior of x."""
+        old, output = carry.below, LayerOutput(carry.output.channel, R, Sigma)
         setup = replace(self.below, output=output)
         if carry.nudge is not None and abs(Sigma - carry.output.Sigma) > 0.01 * Sigma:
             # A weak early message would kill the random start before a stronger one could make it grow.
             setup.denoiser = _Nudged(setup.denoiser, carry.nudge)
-        return self._estimate(LayerCarry(self.algorithm.step(setup, carry.below), output, carry.nudge))
+        new = self.algorithm.step(setup, old)
+        if isinstance(new, VampState) and _alternates(new, old, carry.previous):
+            new.damping = max(new.damping, _DAMPING)
+        return self._estimate(LayerCarry(new, old.mean, output, carry.nudge))
 
     def _estimate(self, carry: LayerCarry) -> Estimate:
-        return *carry.output.posterior(*self.algorithm.predict_output(self.below, carry.below)), carry
+        mean, v = carry.output.posterior(*self.algorithm.predict_output(self.below, carry.below))
+        return mean, v, carry
+
+
+def _alternates(new: State, old: State, older: Array) -> bool:
+    return new.change > _SHRINKAGE * old.change and compare_steps(new.mean, old.mean, older)[1] < _REVERSAL
 
 
 @dataclass(frozen=True)
