@@ -101,6 +101,13 @@ def test_symmetric_models_recover_just_above_the_threshold(keys):
     ).any()
 
 
+def test_the_chance_norm_of_a_sparse_signal_is_not_taken_for_a_wrong_model():
+    # A run that makes this mistake falls back to zero and converges there, about one time in seven.
+    runs = simulate(rho=0.05, channel="abs", alpha=0.8, N=500, seeds=100)
+    assert (runs.status == "converged").sum() <= 2
+    assert (runs.status == "recovered").mean() > 0.9
+
+
 def test_the_symmetric_start_knows_nothing():
     runs = simulate(prior="gaussian", channel="abs", alpha=2, N=4000, seeds=20, max_iterations=1)
     assert (runs.overlap < 1e-4).all()

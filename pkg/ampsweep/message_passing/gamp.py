@@ -19,13 +19,21 @@ from ampsweep.message_passing.variances import Variance, inverse, times
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import compare_steps
 
-# How the score is turned into R: the gain by which g and A are scaled, Σ, and the weight that the policy gave
-# to the residuals in choosing them. The textbook has 1, 1/A and 0.
-Calibration = tuple[float, Variance, float]
+
+@dataclass(slots=True)
+class Calibration:
+    """How a policy turns the score into R and Σ. The textbook's is `Calibration(1/A)`."""
+
+    Sigma: Variance
+    # The factor on g and A.
+    gain: float = 1.0
+    # 0 if Σ is the variance that the algorithm claims, and 1 if it is measured from the residuals.
+    measured_share: float = 0.0
 
 
 @dataclass(slots=True)
 class GampState(State):
+    # What the denoiser passes on to its next call.
     carry: Any
     iteration: int
     # The estimate of the iteration before, and the cosine of the last two steps.
@@ -34,6 +42,7 @@ class GampState(State):
     # The Onsager term of the next ω is `onsager` times `score`. Before the first iteration there is none.
     score: Array | None
     onsager: Variance
+    # That of the last iteration.
     calibration: Calibration | None
     # ω and V, once `predict_output` has computed them.
     prediction: tuple[Array, Variance] | None = None
@@ -43,8 +52,8 @@ class Safeguards:
     """A policy that keeps finite systems stable. This base class is the textbook, which has none."""
 
     def calibrate(self, g: Array, A: Variance, state: GampState) -> Calibration | None:
-        """None if every score is zero, so that the estimate is a fixed point."""
-        return (1.0, inverse(A), 0.0) if g.any() else None
+        """Choose Σ. None if every score is zero, so that the estimate is a fixed point."""
+        return Calibration(inverse(A)) if g.any() else None
 
     def settle(self, new: GampState, old: GampState) -> GampState:
         """The state to go on from, such as a damped one. `new` may be changed in place."""
@@ -64,7 +73,18 @@ class Setup:
 def init(setup: Setup, start: Estimate) -> GampState:
     """The state before the first iteration, from a first estimate such as the prior's mean and variance."""
     mean, variance, carry = start
-    return GampState(mean, variance, math.inf, carry, 0, mean, 0.0, None, 0.0, None)
+    return GampState(
+        mean,
+        variance,
+        math.inf,
+        carry,
+        0,
+        previous=mean,
+        cosine=0.0,
+        score=None,
+        onsager=0.0,
+        calibration=None,
+    )
 
 
 def step(setup: Setup, state: GampState) -> GampState:
@@ -78,7 +98,7 @@ def step(setup: Setup, state: GampState) -> GampState:
         return replace(state, change=0.0)
 
     # R = gain · Σ (Fᵀg + A x̂), which is x̂ + Σ Fᵀg in the textbook.
-    gain, Sigma, _ = calibration
+    gain, Sigma = calibration.gain, calibration.Sigma
     R = setup.linear.adjoint(g, scale=gain * Sigma, weight=gain * times(Sigma, A), add=state.mean)
 
     mean, v, carry = setup.denoiser.denoise(R, Sigma, state.carry)

@@ -19,6 +19,7 @@ from ampsweep.message_passing.ridge import LEAST_VARIANCE
 from ampsweep.message_passing.vamp import Scored, VampState
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square, mean_square_distance
+from ampsweep.priors.base import Prior
 
 # Finite size explains a gap of up to this many standard deviations.
 _SIGNIFICANT = 8.0
@@ -48,9 +49,17 @@ def _few_uncertain(uncertain: float) -> float:
     return (_FEW_UNCERTAIN / (uncertain + 1e-9)) ** 2
 
 
-def _even_channel(rows: int, mean: float) -> float:
-    """The tolerance for an even channel, whose V ∂g/∂ω is of order one in each row and has this mean."""
-    return _SIGNIFICANT / (math.sqrt(rows) * abs(mean) + 1e-9)
+def _even_channel(rows: int, mean: float, norm_variance: float = 0.0) -> float:
+    """The tolerance for an even channel, whose V ∂g/∂ω is of order one in each row and has this mean.
+
+    Near zero overlap that mean is about mean(z²)/V − 1. Its variance is 2/M plus the relative one of |x|².
+    """
+    return _SIGNIFICANT * math.sqrt(1 / rows + norm_variance / 2) / (abs(mean) + 1e-9)
+
+
+def sparse_norm_variance(prior: Prior, size: int) -> float:
+    """What sparsity adds to the relative variance of |x|², if the non-zeros are about Gaussian."""
+    return 3 * (1 / prior.sparsity - 1) / size
 
 
 def _weak_precision(curvature: float, power: float, weak: float) -> float:
@@ -85,6 +94,8 @@ class GampSafeguards(gamp.Safeguards):
     # The mean number of non-zeros in a row of an i.i.d. matrix. On any other matrix it is None, and GAMP
     # stays the textbook's, since the identity does not hold.
     row_entries: float | None
+    # See `sparse_norm_variance`.
+    norm_variance: float = 0.0
 
     # Under a right model the steps are orthogonal as N → ∞. At finite N an outlying singular value can make
     # them alternate for ever, so below this cosine the last two iterates are averaged.
@@ -94,13 +105,13 @@ class GampSafeguards(gamp.Safeguards):
         alpha, tolerance = len(g) / self.columns, 0.0
         if self.row_entries is not None:
             if state.calibration:
-                tolerance = _few_uncertain(self.columns * state.variance / state.calibration[1])
+                tolerance = _few_uncertain(self.columns * state.variance / state.calibration.Sigma)
             if self.even:
-                tolerance += _even_channel(len(g), state.variance * A / alpha)
+                tolerance += _even_channel(len(g), state.variance * A / alpha, self.norm_variance)
             if self.row_entries < self.columns:
                 tolerance += _FEW_NON_ZEROS / self.row_entries
         if A > 0 and tolerance < _NEGLIGIBLE and not self.even:
-            return 1.0, 1 / A, 0.0
+            return Calibration(1 / A)
         power = alpha * mean_square(g)
         if power == 0:
             return None
@@ -113,13 +124,14 @@ class GampSafeguards(gamp.Safeguards):
             signal = _weak_precision(A, power, min(1, 10 * self.columns ** (-1 / 3)) / self.second_moment)
         signal = weight * signal + (1 - weight) * textbook
         noise = weight * power + (1 - weight) * textbook
-        return signal / noise, noise / signal / signal, weight
+        return Calibration(noise / signal / signal, signal / noise, weight)
 
     def settle(self, new: GampState, old: GampState) -> GampState:
         if new.cosine < self.reversal and self.row_entries is not None:
             new = average_reversal(new, old)
         if self.symmetric and new.calibration:
-            new.variance += VARIANCE_DAMPING * (1 - new.calibration[2]) * (old.variance - new.variance)
+            kept = VARIANCE_DAMPING * (1 - new.calibration.measured_share)
+            new.variance += kept * (old.variance - new.variance)
         return new
 
 
@@ -135,7 +147,7 @@ class MeasuredNoise(gamp.Safeguards):
     def calibrate(self, g: Array, A: float, state: GampState) -> Calibration | None:
         """For the score of `scalar.ResidualOutput`, whose A is α."""
         power = mean_square(g)
-        return (1 / power, power / A, 1.0) if power else None
+        return Calibration(power / A, 1 / power, 1.0) if power else None
 
     def settle(self, new: GampState, old: GampState) -> GampState:
         return average_reversal(new, old) if new.cosine < self.reversal and self.iid else new
@@ -143,7 +155,7 @@ class MeasuredNoise(gamp.Safeguards):
 
 @dataclass(slots=True)
 class VampSafeguards:
-    """For scalar variances."""
+    """For scalar variances. It bounds them, and measures them where the claim is unreliable."""
 
     # E x², by the student's prior.
     second_moment: float
@@ -170,7 +182,7 @@ class VampSafeguards:
         if precision <= 0 or self.symmetric:
             weak = _weak_precision(precision, power, 1 / self.second_moment)
             precision = weak if precision <= 0 else weight * weak + (1 - weight) * precision
-        return Scored(g, -slope, precision, V)
+        return Scored(g, -slope, precision, min(V, 1 / precision))
 
     def calibrate(self, field: Message, state: VampState) -> Message:
         """Σ is at least what the residuals show, so a small system notices a mistake that it is sure of."""

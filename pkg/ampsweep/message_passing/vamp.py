@@ -16,8 +16,6 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from ampsweep.message_passing.protocols import Denoiser, Estimate, Message, Output, State
 from ampsweep.message_passing.variances import Variance
 from ampsweep.numerics.jit import Array
@@ -41,16 +39,19 @@ class Scored(NamedTuple):
     # −∂g/∂ω, and the precision Γ that is ascribed to g. The textbook takes one for the other.
     curvature: Variance
     precision: Variance
-    # The variance at which the score was taken.
+    # The variance at which the score was taken, but at most 1/Γ, so that the message has a variance.
     V: Variance
 
 
 @dataclass(slots=True)
 class VampState(State):
+    # What the denoiser passes on to its next call.
     carry: Any
-    # The messages to the prior (R, Σ), from the prior, and to the channel (ω, V).
+    # The message to the prior, (R, Σ). Before the first iteration there is none.
     field: Message | None
+    # The message from the prior, (r, a).
     x: Message
+    # The message to the channel, (ω, V), where it is needed.
     prediction: Message | None
     # The share of the last messages to the prior and to the channel that the next ones keep.
     damping: float
@@ -118,8 +119,9 @@ def from_channel(setup: Setup, state: VampState) -> Message | None:
     if (scored := setup.safeguards.score(setup.output, state)) is None:
         return None
     g, curvature, precision, V = scored
-    omega = predict_output(setup, state).mean
-    return Message(combine(1 / precision, g, curvature / precision, omega), np.maximum(1 / precision - V, 0))
+    # ω + g/Γ, in a form that is still extrinsic if the policy has chosen another Γ than the curvature.
+    mean = combine(1 / precision, g, curvature / precision, predict_output(setup, state).mean)
+    return Message(mean, 1 / precision - V)
 
 
 def predict_output(setup: Setup, state: VampState) -> Message:
@@ -135,6 +137,7 @@ def extrinsic(mean: Array, field: Message, variance: Variance) -> Message:
 
 
 def damped(new: Message, old: Message | None, damping: float) -> Message:
+    """`new`, with the share `damping` of its mean and of its variance taken from `old`."""
     if old is None or not damping:
         return new
     return Message(

@@ -71,7 +71,7 @@ class CommitteeSafeguards(gamp.Safeguards):
             largest = min(max(values[-1], 1.0), 1 / _LEAST_VARIANCE)
             return 1 / np.minimum(np.maximum(values, _LEAST_PRECISION * largest), largest)
 
-        return 1.0, map_eigenvalues(A, inverse), 0.0
+        return Calibration(map_eigenvalues(A, inverse))
 
     def settle(self, new: GampState, old: GampState) -> GampState:
         K, N = new.mean.shape

@@ -65,7 +65,7 @@ class VagueGamp(gamp.Safeguards):
     power: float
 
     def calibrate(self, g: Array, A: float, state: gamp.GampState) -> gamp.Calibration:
-        return 1.0, _VAGUE * float(self.power), 0.0
+        return gamp.Calibration(_VAGUE * float(self.power))
 
 
 @dataclass(frozen=True)

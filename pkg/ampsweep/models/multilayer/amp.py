@@ -14,7 +14,12 @@ from ampsweep.message_passing.layers import LayerDenoiser, LayerOutput, levels
 from ampsweep.message_passing.loop import Run, iterate
 from ampsweep.message_passing.protocols import Denoiser, State
 from ampsweep.message_passing.ridge import LEAST_VARIANCE, SpectralStep
-from ampsweep.message_passing.safeguards import SYMMETRIC_DAMPING, GampSafeguards, VampSafeguards
+from ampsweep.message_passing.safeguards import (
+    SYMMETRIC_DAMPING,
+    GampSafeguards,
+    VampSafeguards,
+    sparse_norm_variance,
+)
 from ampsweep.message_passing.scalar import ChannelOutput, PriorDenoiser, departure, nudge_size, vamp_output
 from ampsweep.message_passing.stopping import StopRule, StopTest
 from ampsweep.models.glm.zero_overlap import VagueGamp
@@ -56,10 +61,10 @@ class StackAmp:
         dtype: DTypeLike = float,
         at_zero: bool = False,
     ) -> None:
-        self.algorithm, self.nudges = (
-            algorithm,
-            [0.0] * len(matrices) if at_zero else _nudges(stack, matrices),
-        )
+        self.algorithm = algorithm
+        self.nudges = [0.0] * len(matrices) if at_zero else _nudges(stack, matrices)
+        # Every level inherits the fluctuations of the norm of the deepest.
+        norm_variance = sparse_norm_variance(stack.prior, matrices[-1].shape[1])
         # Built from the prior outward: each level's setup becomes part of the denoiser of the next.
         denoiser: Denoiser = PriorDenoiser(stack.prior, (matrices[-1].shape[1],), self.nudges[-1])
         self.setup: Any
@@ -67,13 +72,14 @@ class StackAmp:
             (rows, columns), symmetric = matrices[k].shape, self.nudges[k] > 0
             hidden = LayerOutput(level.channel, np.zeros(rows), SILENT) if k else None
             if algorithm is gamp:
+                policy = GampSafeguards(
+                    columns, level.power, level.even, symmetric, row_entries[k], norm_variance
+                )
                 self.setup = gamp.Setup(
                     denoiser,
                     gamp.LinearStep(matrices[k]),
                     hidden or ChannelOutput(level.channel, y),
-                    VagueGamp(level.power)
-                    if at_zero
-                    else GampSafeguards(columns, level.power, level.even, symmetric, row_entries[k]),
+                    VagueGamp(level.power) if at_zero else policy,
                 )
             else:
                 rounding = (_ROUNDING_SINGLE if dtype == np.float32 else _ROUNDING_DOUBLE) * level.power

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ampsweep.core.protocol import Cost
 from ampsweep.message_passing import gamp
 from ampsweep.message_passing.damping import Damped
-from ampsweep.message_passing.safeguards import GampSafeguards
+from ampsweep.message_passing.safeguards import GampSafeguards, sparse_norm_variance
 from ampsweep.message_passing.scalar import ChannelOutput
 from ampsweep.models.glm import costs
 from ampsweep.models.glm.algorithms.base import Problem
@@ -36,6 +36,7 @@ class Gamp(Bayesian, name="gamp"):
             problem.channel.even,
             problem.symmetric,
             problem.row_entries,
+            sparse_norm_variance(problem.prior, problem.matrix.shape[1]),
         )
         return gamp.Setup(
             denoiser=self.denoiser(problem),
