@@ -9,7 +9,7 @@ import numpy as np
 
 from ampsweep.channels.base import Channel
 from ampsweep.core.component import Keys
-from ampsweep.core.key import choice, key, keys_of
+from ampsweep.core.key import choice, key
 from ampsweep.core.protocol import Cost, Outcome, Status, Streams, Transition, Variable
 from ampsweep.ensembles.base import MatrixSpec
 from ampsweep.message_passing.damping import slowed, slowness
@@ -56,7 +56,7 @@ class Glm(Measured, name="glm"):
             belief = student.read(cls, name)
             parts[f"student_{name}"] = None if belief == parts[name] else belief
         parts["algorithm"] = keys.read(cls, "algorithm", auto="gamp" if parts["ensemble"].iid else "vamp")
-        refuse_variants(keys, f"`{parts['algorithm'].name}`", keys_of(type(parts["algorithm"])))
+        refuse_variants(keys, f"`{parts['algorithm'].name}`", vars(parts["algorithm"]))
         return cls.with_parts(keys, **parts)
 
     @property

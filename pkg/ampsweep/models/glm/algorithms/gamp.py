@@ -26,7 +26,8 @@ class Gamp(Bayesian, name="gamp"):
     """Generalised approximate message passing."""
 
     version = 2
-    module, output = gamp, ChannelOutput
+    module = gamp
+    output = ChannelOutput
     step = staticmethod(gamp.step)
 
     def setup(self, problem: Problem) -> gamp.Setup:

@@ -31,7 +31,8 @@ class Vamp(Bayesian, name="vamp"):
     """Vector approximate message passing."""
 
     version = 2
-    module, output = vamp, vamp_output
+    module = vamp
+    output = vamp_output
     step = staticmethod(vamp.step)
 
     def draw(self, ensemble: Ensemble, rng: np.random.Generator, spec: MatrixSpec) -> Factored:
