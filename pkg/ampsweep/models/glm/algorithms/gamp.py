@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from ampsweep.core.protocol import Cost
 from ampsweep.message_passing import gamp
@@ -26,7 +26,7 @@ class Gamp(Bayesian, name="gamp"):
     """Generalised approximate message passing."""
 
     version = 2
-    module = gamp
+    module: ClassVar = gamp
     output = ChannelOutput
     step = staticmethod(gamp.step)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Vamp(Bayesian, name="vamp"):
     """Vector approximate message passing."""
 
     version = 2
-    module = vamp
+    module: ClassVar = vamp
     output = vamp_output
     step = staticmethod(vamp.step)
 
