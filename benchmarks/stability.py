@@ -12,7 +12,7 @@ FINE = {
     "wishart": ISING | {"ensemble": "wishart", "load": 0.5, "h": 1},
     "committee": {"model": "committee", "K": 2, "alpha": "auto", "precision": 0.03},
 }
-COARSER = {"ising": 0.04, "committee": 0.05}
+COARSER = {"ising": 0.02, "committee": 0.05}
 CASES = FINE | {f"{name}_coarse": keys | {"precision": COARSER[keys["model"]]} for name, keys in FINE.items()}
 
 

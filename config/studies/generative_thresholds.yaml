@@ -6,6 +6,6 @@ layer1_channel: relu
 layer1_ratio: 4
 channel: [linear, abs]
 alpha: auto
-N: [256, 1024]
+N: [256, 512, 1024]
 precision: 0.03
-max_runs: 400
+max_runs: 1200
