@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar
 
 from ampsweep.core.protocol import Cost
@@ -26,7 +27,7 @@ class Gamp(Bayesian, name="gamp"):
     """Generalised approximate message passing."""
 
     version = 2
-    module: ClassVar = gamp
+    module: ClassVar[ModuleType] = gamp
     output = ChannelOutput
     step = staticmethod(gamp.step)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
@@ -31,7 +32,7 @@ class Vamp(Bayesian, name="vamp"):
     """Vector approximate message passing."""
 
     version = 2
-    module: ClassVar = vamp
+    module: ClassVar[ModuleType] = vamp
     output = vamp_output
     step = staticmethod(vamp.step)
 
