@@ -15,7 +15,7 @@ from ampsweep.message_passing.vamp import VampState
 from ampsweep.message_passing.variances import per_entry
 from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
-from ampsweep.own_data.denoiser import Carry, AdaptiveDenoiser
+from ampsweep.own_data.denoiser import AdaptiveDenoiser, Carry
 from ampsweep.own_data.learning import Beliefs, Posterior
 from ampsweep.own_data.regression import Regression
 
