@@ -79,7 +79,9 @@ def simulate(*, client: "Client | None" = None, **keys: Any) -> xr.Dataset:
             pool = DaskPool(client)
         ledger, campaigns = Ledger(), campaign.campaigns(study)
         sweep = driver.Driver(ledger)
-        with one_thread(), reusing_memory(), reserving_heap(max(map(int, study.values("N")), default=2**16)):
+        # A search that chooses its own sizes seldom goes beyond the default here.
+        largest = max((int(size) for size in study.values("N") if size), default=2**16)
+        with one_thread(), reusing_memory(), reserving_heap(largest):
             sweep.ask(one.rounds(ledger) for one in campaigns)
             sweep.run(pool)
             tables = {one.curve.identity: one.table(ledger) for one in campaigns}
