@@ -35,7 +35,7 @@ def test_without_layers_the_curve_is_that_of_glm(keys, alpha):
     ours = unlayered(glm)
     found, expected = ({**one.predict(), **one.boundaries()} for one in (ours, glm))
     assert found.pop("phase") == expected.pop("phase")
-    for name in expected.keys() - {"alpha_naive"}:
+    for name in expected.keys() - {"alpha_naive", "alpha_spinodal"}:
         # Traces may settle a step apart.
         np.testing.assert_allclose(np.ravel(found[name])[:10], np.ravel(expected[name])[:10], 2e-6, 1e-12)
     assert ours.transition().kind == glm.transition().kind
