@@ -1,7 +1,7 @@
 """How often a study with correct theory shows `disagrees`, and how often wrong theory does not.
 
 The model is the synthetic one of the tests, whose threshold is known exactly. A repeat searches 40 curves,
-which are judged as one study and, 36 of them, as six studies of 6. It takes about 3 core-seconds.
+which are judged as one study and, 36 of them, as six studies of 6. It takes about 4 core-seconds.
 """
 
 import argparse

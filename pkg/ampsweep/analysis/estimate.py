@@ -83,7 +83,7 @@ class Estimate:
         if self.limit is None:
             return False
         return self.limit.law_p_value < _DEFIANT or (
-            self.law.slow and np.triu(self._easing() < -_AGAINST).any()
+            self.law.slow and bool(np.triu(self._easing() < -_AGAINST).any())
         )
 
     @property
