@@ -139,7 +139,7 @@ class Ising(Iterative, name="ising"):
         def step(gamma: Array) -> Array:
             return iteration.step(gamma).gamma
 
-        start = known[0] + perturbation(rng, (self.N,))
+        start: Array = known[0] + perturbation(rng, (self.N,))
         course = chain(known, iterates(step, known[-1]))
         return growth(step, start, lambda gamma: gamma, self.growth_steps, course)
 
