@@ -1,6 +1,9 @@
 """The prior and the channel, with their unknown parameters learned by expectation-maximisation.
 
-Each update takes the regression's latest answer as the data (Vila and Schniter, arXiv:1207.3107).
+Each update takes the linear step's latest message as the data (Vila and Schniter, arXiv:1207.3107).
+
+If the columns of F differ in length, the prior can describe either x itself, or the standardised coefficients
+that x has once the columns are scaled to equal length. Both are fitted, and the evidence chooses.
 """
 
 import math
@@ -17,14 +20,14 @@ from ampsweep.numerics.jit import Array
 from ampsweep.numerics.norms import mean_square
 from ampsweep.priors.base import Prior
 
-# As shares of the power of z: the first guess of the noise, and the least that rounding lets us resolve.
+# As shares of the variance of z: the first guess of the noise, and the least that rounding lets us resolve.
 _FIRST_NOISE, _LEAST_NOISE = 1e-2, 1e-12
-# The log-evidence by which the standardised reading has to lead, to be taken up and to be kept.
+# The log-evidence by which the standardised prior has to lead, to be taken up and to be kept.
 _TAKE_UP, _KEEP = 4.0, 2.0
 
 
 class Given(NamedTuple):
-    """What the user says. The keys that are to be learned hold a first guess."""
+    """The model as the user states it. A key that is to be learned holds a first guess."""
 
     prior: Prior
     channel: Channel
@@ -39,6 +42,8 @@ class Given(NamedTuple):
 
 
 class Posterior(NamedTuple):
+    """The posterior of each unknown, and the log-likelihood of the message from which it follows."""
+
     mean: Array
     variance: Array
     # The probability of not being zero.
@@ -48,7 +53,7 @@ class Posterior(NamedTuple):
 
 @dataclass(frozen=True)
 class Signal:
-    """The unknown of a unit column is `scale` · `lengths` · u, with u from `prior`."""
+    """The prior of the coefficient of a column of length one: `scale` · `lengths` · u, with u ~ `prior`."""
 
     prior: Prior
     scale: float
@@ -58,6 +63,7 @@ class Signal:
 
     @cached_property
     def widths(self) -> Array:
+        """The factor on u, for each unknown."""
         return self.scale * self.lengths
 
     @property
@@ -76,13 +82,14 @@ class Signal:
         )
 
     def learned(self, field: Message, rho: bool, scale: bool) -> Self:
+        """The prior after one update of `rho` and of `scale`, for each of them that is True."""
         if not (rho or scale):
             return self
         mean, variance, included, _ = self.posterior(field)
         count, second, prior, factor = float(included.sum()), mean**2 + variance, self.prior, 1.0
         if rho:
             prior = with_learned_rho(prior, count, mean.size)
-        if scale and prior.continuous_weight:  # Matches the second moment: exact for a normal slab.
+        if scale and prior.continuous_weight:  # Match the second moment of the non-zeros.
             factor = math.sqrt(((second / self.widths**2).sum() / self.slab + 1e-9) / (count + 1e-9))
         elif scale and (weight := (second / field.variance).sum()):  # Atoms move, by regressing R on them.
             factor = np.clip((mean * field.mean / field.variance).sum() / weight, 0.5, 2)
@@ -91,12 +98,14 @@ class Signal:
 
 @dataclass(frozen=True)
 class Beliefs:
+    """The prior and the channel with the current values of their parameters."""
+
     given: Given
     signal: Signal
-    # The other reading of the prior, where the columns differ enough in length for it to matter.
+    # The prior that is not in use, standardised or not, if the columns' lengths differ enough to matter.
     rival: Signal | None
     channel: Channel
-    # Added to z. None without an intercept.
+    # The intercept that is added to z, or None.
     offset: float | None
     # The variance of z at the start, and the least noise.
     power: float
@@ -104,6 +113,7 @@ class Beliefs:
 
     @classmethod
     def first(cls, given: Given, lengths: Array, y: Array, intercept: bool) -> Self:
+        """First guesses, with the scale of x chosen so that z has the variance that y suggests."""
         prior, channel = given.prior, given.channel
         plain = Signal(prior, given.scale or 1.0, lengths)
         even = Signal(prior, 1.0, np.full(lengths.size, np.median(lengths)), standardised=True)
@@ -116,9 +126,10 @@ class Beliefs:
         if given.scale is None or given.scale_free:
             plain, even = (replace(s, scale=s.scale * math.sqrt(power / power_of(s))) for s in (plain, even))
             if given.scale is None and prior.continuous_weight and lengths.max() > 2 * lengths.min():
-                # The standardised reading goes first, since it lets every column show what it explains.
+                # The standardised prior goes first, since it lets every column show what it explains.
                 plain, rival = even, plain
-        # An intercept takes the mean of y, which then matters only by its rounding.
+        # The least noise also grows with the mean square of a continuous y. If an intercept absorbs the mean
+        # of y, only the rounding error of that mean counts.
         share = 0.0 if channel.discrete else 1e-18 if intercept and channel.gaussian else 0.1
         floor = _LEAST_NOISE * max(power, share * mean_square(y))
         noise = _FIRST_NOISE * power if given.learn_noise else channel.noise
@@ -128,12 +139,14 @@ class Beliefs:
 
     @property
     def symmetric(self) -> bool:
+        """Whether x and −x are equally likely, whatever y is."""
         return self.signal.prior.symmetric and self.channel.even
 
     def score(self, y: Array, omega: Message) -> Score:
         return self.channel.evaluate(y, omega.mean + (self.offset or 0.0), omega.variance)
 
     def with_signal_from(self, field: Message) -> Self:
+        """Update the prior from the message (R, Σ), and switch to its rival if the evidence says so."""
         given = self.given
         wanted = given.learn_rho, given.scale is None or given.scale_free
         signal = self.signal.learned(field, *wanted)
@@ -142,13 +155,14 @@ class Beliefs:
         rival = self.rival.learned(field, *wanted)
         lead = rival.posterior(field).log_evidence - signal.posterior(field).log_evidence
         if rival.standardised and lead > _TAKE_UP:
-            # For good: with correlated columns, each reading can make the other look better.
+            # This is final, since with correlated columns each prior can make the other look better.
             return replace(self, signal=rival, rival=None)
         if signal.standardised and lead > -_KEEP:
             signal, rival = rival, signal
         return replace(self, signal=signal, rival=rival)
 
     def with_channel_from(self, y: Array, omega: Message) -> Self:
+        """Update the noise and the intercept from the message (ω, V)."""
         if not self.given.learn_noise and self.offset is None:
             return self
         _, g, dg = self.score(y, omega)
@@ -156,7 +170,7 @@ class Beliefs:
         power, curvature = float(g @ g), -float(dg.sum())
         if offset is not None and linear:  # It is the mean of y, and has used up one degree of freedom.
             curvature = max(curvature - 1 / channel.noise, 1e-9 * curvature)
-        elif offset is not None:
+        elif offset is not None:  # Half a Newton step, with a floor under the curvature.
             offset += 0.5 * float(g.sum()) / max(curvature, power, 1 / self.power)
         if self.given.learn_noise:
             channel = with_learned_noise(channel, power, curvature, self.floor)

@@ -23,7 +23,7 @@ def jumps_at(theory: StateEvolution[Any], alpha: float, before: float, after: fl
 
 @dataclass(frozen=True)
 class Variation(StateEvolution[Any]):
-    """It has the thresholds of `base`, as far as its own `outcome` confirms them."""
+    """A variant, such as damping. It has the thresholds of `base`, as far as its `outcome` confirms them."""
 
     # The theory that has the same fixed points, without a budget of iterations.
     base: Any
