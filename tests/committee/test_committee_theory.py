@@ -219,3 +219,10 @@ def test_extreme_alpha(prior):
     # Gaussian weights are learned as 1/α, and binary ones exactly.
     scaled = (theory.gen_error * theory.alpha).values[1:]
     np.testing.assert_allclose(scaled, scaled[1], rtol=0.01)
+
+
+@pytest.mark.parametrize("K", [3, 4])
+def test_the_error_falls_as_one_over_alpha_squared_up_to_the_largest_alpha(K):
+    theory = predict(K=K, prior="gaussian", alpha=[1e4, 1e5, 1e6])
+    scaled = (theory.mse * theory.alpha**2).values
+    np.testing.assert_allclose(scaled, scaled[0], rtol=0.01)

@@ -23,6 +23,9 @@ from ampsweep.priors.base import Prior
 
 # At this t the units differ so little that α(t) is where the unspecialised fixed point loses its stability.
 ONSET = -16.0
+# Past this t, rounding spoils the averages over the labels. It lies beyond α = 1e6, the largest that a study
+# may ask for, but the search for a fixed point can overshoot it.
+_LAST = 28.0
 
 
 class State(NamedTuple):
@@ -68,12 +71,12 @@ class CommitteeCurve(FixedPoints):
         return np.r_[ONSET, -9:-4, -4:4.1:0.5, 5 : 5 if self.K < 5 else 10]
 
     def control(self, t: Array) -> Array:
-        return np.array(
-            [
-                math.exp(_table(self)(at)[1]) if self.tabulates(at) else _specialised(self, at).alpha
-                for at in t.tolist()
-            ]
-        )
+        return np.array([self._alpha(at) for at in t.tolist()])
+
+    def _alpha(self, t: float) -> float:
+        if t > _LAST and self.prior.continuous_weight:  # The error 1/q̂ falls as 1/α², so α grows as √q̂.
+            return self._alpha(_LAST) * math.exp((t - _LAST) / 2)
+        return math.exp(_table(self)(t)[1]) if self.tabulates(t) else _specialised(self, t).alpha
 
     def tabulates(self, t: float) -> bool:
         """Whether the fixed point at `t` is interpolated from a table instead of solved for."""
