@@ -11,6 +11,7 @@ from ampsweep.message_passing.symmetry import Symmetry
 from ampsweep.models.glm import Glm
 from ampsweep.models.glm.algorithms.gamp import Gamp
 from ampsweep.models.glm.teacher import Teacher
+from ampsweep.schema.resolve import resolve
 from support.components import channels, priors
 from support.runs import assert_mean
 
@@ -106,6 +107,14 @@ def test_the_chance_norm_of_a_sparse_signal_is_not_taken_for_a_wrong_model():
     runs = simulate(rho=0.05, channel="abs", alpha=0.8, N=500, seeds=100)
     assert (runs.status == "converged").sum() <= 2
     assert (runs.status == "recovered").mean() > 0.9
+
+
+@pytest.mark.parametrize("student_rho", [0.2, 0.5])
+def test_the_symmetric_start_outlasts_a_first_variance_that_is_too_large(student_rho):
+    keys = {"rho": 0.1, "student_rho": student_rho, "channel": "abs", "noise": 0.003, "alpha": 1.0}
+    model = resolve(keys | {"N": 8000}).model({})
+    # State evolution gives 0.00065 and 0.00086. A run whose start has died out rests at 0.1.
+    assert max(model.run(stream).values["mse"] for stream in streams(model, 0, range(6))) < 0.002
 
 
 def test_the_symmetric_start_knows_nothing():

@@ -30,6 +30,10 @@ _FEW_UNCERTAIN, _FEW_NON_ZEROS = 14.0, 30.0
 _NEGLIGIBLE = 0.1
 # With a wrong model and a symmetric start, V and Σ overcorrect each other. So V ← 0.8 V + 0.2 V_new.
 VARIANCE_DAMPING = 0.8
+# An estimate is near zero while its mean square is below this share of E x².
+_NEAR_ZERO = 0.01
+# V has settled once it changes by less than this share in an iteration.
+_SETTLED = 1e-3
 # From VAMP's symmetric start, a rotating mode of the noise can outgrow the signal unless it is damped.
 SYMMETRIC_DAMPING = 0.3
 # The variance of the prior's message in VAMP is at most this multiple of E x².
@@ -96,6 +100,8 @@ class GampSafeguards(gamp.Safeguards):
     row_entries: float | None
     # See `sparse_norm_variance`.
     norm_variance: float = 0.0
+    # The size of the random start. A stack leaves it at 0, since `layers` looks after its own.
+    nudge: float = 0.0
 
     # Under a right model the steps are orthogonal as N → ∞. At finite N an outlying singular value can make
     # them alternate for ever, so below this cosine the last two iterates are averaged.
@@ -129,9 +135,20 @@ class GampSafeguards(gamp.Safeguards):
     def settle(self, new: GampState, old: GampState) -> GampState:
         if new.cosine < self.reversal and self.row_entries is not None:
             new = average_reversal(new, old)
-        if self.symmetric and new.calibration:
-            kept = VARIANCE_DAMPING * (1 - new.calibration.measured_share)
-            new.variance += kept * (old.variance - new.variance)
+        if not (self.symmetric and new.calibration):
+            return new
+        power = mean_square(new.mean) if self.nudge else math.inf
+        # Near zero overlap A changes sign as V passes mean(z²), so an undamped step would throw V far off.
+        undamped = 0.0 if power < _NEAR_ZERO * self.second_moment else new.calibration.measured_share
+        new.variance += VARIANCE_DAMPING * (1 - undamped) * (old.variance - new.variance)
+
+        # A wrong first V can shrink the random start to nothing, although it would grow at the final V. The
+        # iteration is linear there, so it is scaled back up, as in a power method, until V has settled.
+        least = (0.1 * self.nudge) ** 2
+        if 0 < power < least and abs(new.variance - old.variance) > _SETTLED * old.variance:
+            factor = math.sqrt(least / power)
+            new.mean = new.previous = factor * new.mean
+            new.onsager *= factor
         return new
 
 

@@ -39,6 +39,7 @@ class Gamp(Bayesian, name="gamp"):
             problem.symmetric,
             problem.row_entries,
             sparse_norm_variance(problem.prior, problem.matrix.shape[1]),
+            problem.denoiser.nudge,
         )
         return gamp.Setup(
             denoiser=self.denoiser(problem),
