@@ -26,6 +26,8 @@ ONSET = -16.0
 # Past this t, rounding spoils the averages over the labels. It lies beyond α = 1e6, the largest that a study
 # may ask for, but the search for a fixed point can overshoot it.
 _LAST = 28.0
+# At this q̂_common/K, the sum of K binary weights is known up to a variance below 1e-6.
+_SUM_KNOWN = 26.0
 
 
 class State(NamedTuple):
@@ -109,6 +111,11 @@ class CommitteeCurve(FixedPoints):
 
         By the Nishimori identity, a random difference between the units grows by the same factor.
         """
+        if not self.prior.continuous_weight:
+            # Once the sum is known, a sharper message changes nothing, and only makes the quadrature slow.
+            saturated = _sum_known(self)
+            if alpha * saturated.labels.fisher.common > saturated.precision.common:
+                return alpha / saturated.alpha
         return alpha / self.state(Modes(_unspecialised(self, alpha).precision.common, math.exp(ONSET))).alpha
 
     def state(self, precision: Modes) -> State:
@@ -132,6 +139,11 @@ class CommitteeCurve(FixedPoints):
 @lru_cache(maxsize=4096)
 def _unspecialised(curve: CommitteeCurve, alpha: float) -> State:
     return _solve_common(curve, 0.0, math.log(alpha), alpha)
+
+
+@lru_cache(maxsize=64)
+def _sum_known(curve: CommitteeCurve) -> State:
+    return curve.state(Modes(_SUM_KNOWN * curve.K, math.exp(ONSET)))
 
 
 @lru_cache(maxsize=4096)
