@@ -43,7 +43,7 @@ def iterate(
         The most iterations to make.
     error, target
         `error` compares a state with the teacher. It is recorded, and the run has `recovered` the signal once
-        it is below `target`. Nothing else in a run sees the teacher.
+        it is below `target`. `step` never sees the teacher.
 
     Returns
     -------

@@ -17,7 +17,10 @@ LEAST_VARIANCE = 1e-30
 
 
 class SpectralStep:
-    """No message has less than `least_variance`."""
+    """The linear step of `vamp`, with `matrix.left` = Uᵀ, `matrix.core` = C and `matrix.right` = Vᵀ.
+
+    No message that it sends has less than `least_variance`.
+    """
 
     def __init__(self, matrix: Factored, least_variance: float = LEAST_VARIANCE) -> None:
         self.matrix, self.least = matrix, least_variance
@@ -49,6 +52,7 @@ class SpectralStep:
         return Message(omega, max(x.variance * ridge * freedom / spare, self.least))
 
     def _regress(self, x: Message, z: Message, ridge: float) -> Ridge:
+        """Uᵀw, the degrees of freedom Nδ = Σ λ/(λ + t), and the trace Σ 1/(λ + t)."""
         return self.matrix.core.solve(ridge, self._output(z.mean) - self._input(x.mean))
 
 

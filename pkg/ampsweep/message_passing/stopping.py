@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from ampsweep.core.protocol import Status
 
-# Mean squared steps, as multiples of the error that the algorithm claims.
+# Mean squared steps, as multiples of the error that the algorithm claims. Below the first a run has
+# converged. Below the second it is calm: too slow to stumble out of a trap.
 _CONVERGED = 1e-7
 _CALM = 1e-3
+# A run has diverged once its step or its claim is this many times its first claim.
 BLOWN_UP = 1e8
 # The claimed error makes progress if it leaves its earlier range by this share, or less at very large N.
 _PROGRESS = 0.01
@@ -42,6 +44,7 @@ class StopTest:
 
     def __init__(self, rule: StopRule, variance: float) -> None:
         self.rule, self.ceiling = rule, BLOWN_UP * variance
+        # For each iteration: the mean squared step, and the number by which progress is judged.
         self.changes: list[float] = []
         self.levels: list[float] = []
 
