@@ -16,6 +16,17 @@ DEAD_ENDS = [
     {"rho": 0.1, "alpha": 0.5, "noise": 0.01, "ensemble": "conditioned", "kappa": [2, 10], "N": 32},
     {"model": "ising", "beta": 0.5, "control": "h", "h": [-1, 2], "N": 32},
     {"rho": 0.1, "alpha": 0.9, "control": "max_iterations", "max_iterations": [1, 60], "N": 200},
+    {"rho": 0.2, "alpha": 1, "channel": "quantizer", "control": "bits", "bits": [2, 4], "N": 24},
+    # The optimum is on the good branch at every α.
+    {
+        "model": "multilayer",
+        "rho": 0.757,
+        "alpha": 1.73,
+        "N": 16,
+        "layer1_ratio": 0.2,
+        "layer1_channel": "door",
+    }
+    | {"layer2_ratio": 11.1, "layer2_channel": "door", "layer2_door_width": 0.409},
     # Three panels side by side, where the last one's label ran off the figure.
     {"model": "multilayer", "rho": 0.494, "alpha": [0.183, 2.25], "noise": 0.0126, "N": 48, "seeds": 3}
     | {"layer1_ratio": 2.99, "layer1_ensemble": "haar", "layer1_noise": [0.0468, 1.33e-05, 4.47e-05]},

@@ -48,7 +48,9 @@ class Key:
         if self.typical is not None:
             return self.typical
         middle = (self.low + self.high) / 2
-        return middle if math.isfinite(middle) else min(max(self.low + 1, 1.0), self.high)
+        if not math.isfinite(middle):
+            return min(max(self.low + 1, 1.0), self.high)
+        return math.floor(middle) if self.type is int else middle
 
     @cached_property
     def for_solver(self) -> "Key":

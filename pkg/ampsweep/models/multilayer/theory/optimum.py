@@ -81,12 +81,17 @@ def _thresholds(found: tuple[Piece, ...]) -> dict[str, Any]:
         return piece.error(t)
 
     # A transition within a piece counts only if the optimum is on that piece at the time.
-    transitions = {_takeover(found, good)} | {
+    takeover = _takeover(found, good)
+    transitions = {
         alpha
         for piece in found
         for alpha in (branches(piece).threshold_it, *branches(piece).other_thresholds_it)
         if 0 < alpha < math.inf and _optimum(found, 0.9999 * alpha)[0] is piece
     }
+    if 0 < takeover < math.inf:
+        transitions.add(takeover)
+    elif not transitions:
+        return {"alpha_it": takeover}
     main, *others = sorted(transitions, key=lambda alpha: error(1.0001 * alpha) - error(0.9999 * alpha))
     return {"alpha_it": main} | ({"alpha_it_other": np.sort(others)} if others else {})
 
