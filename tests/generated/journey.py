@@ -15,7 +15,7 @@ from ampsweep.report.sheet import Picture
 from ampsweep.schema import loading
 from ampsweep.schema.resolve import resolve
 from ampsweep.store import smooth
-from ampsweep.sweep import parts
+from ampsweep.sweep import memory, parts
 from ampsweep.sweep.campaign import campaigns
 from ampsweep.sweep.driver import Driver, ThisProcess
 from ampsweep.sweep.ledger import Ledger
@@ -33,6 +33,7 @@ def report_or_refusal(keys):
     """
     try:
         study = resolve(loading.parse(as_yaml(keys), "the generated study"))
+        memory.refuse_oversize(study, memory.available())
     except StudyError as refusal:
         return str(refusal)
     folder = Folder.of(study)

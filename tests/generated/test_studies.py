@@ -68,3 +68,8 @@ def is_valid(keys):
     except StudyError:
         return False
     return True
+
+
+def test_a_search_that_would_start_beyond_the_memory_is_refused():
+    keys = {"name": "far", "prior": "bernoulli", "rho": 0.0304, "channel": "door", "door_width": 0.948}
+    assert "GB" in report_or_refusal(keys | {"alpha": "auto", "N": 10**5})

@@ -37,6 +37,12 @@ def available(root: Path = Path("/")) -> float:
 def refuse_oversize(study: Study, limit: float, where: str = "this machine has") -> None:
     for point in study.extremes():
         model = study.model(point)
+        if study.adaptive and study.control == model.control:
+            # The search starts at the predicted threshold, which may be a far larger α than the typical one.
+            key, start = study.keys[study.control], model.transition().theory
+            if key.low < start < key.high:
+                point = point | {study.control: float(f"{start:.3g}")}
+                model = study.model(point)
         if (needed := model.cost().bytes + PROCESS_BYTES) > limit:
             raise StudyError(
                 f"`N`: a run at N = {model.N:,} needs about {needed / 1e9:,.1f} GB, and {where} "
