@@ -89,7 +89,9 @@ class Draft:
                 self.add_component(name, spec, prefix)
             else:
                 self.specs[name] = spec
-                if spec.default is REQUIRED or self.rng.random() < (0.4 if spec.role == "record" else 0.25):
+                # Most models refuse `probe`, so it is drawn seldom.
+                chance = 0.05 if name == "probe" else 0.4 if spec.role == "record" else 0.25
+                if spec.default is REQUIRED or self.rng.random() < chance:
                     self.given[name] = True if spec.role == "record" else draw_value(self.rng, name, spec)
 
     def add_component(self, name, spec, prefix):

@@ -192,3 +192,8 @@ def test_a_layers_keys_are_swept_like_any_other():
 def test_bad_layers_are_refused_by_name(keys, cause):
     with pytest.raises(StudyError, match=cause):
         ampsweep.simulate(**layered(), **keys, alpha=1, N=100, seeds=1)
+
+
+def test_runs_that_fail_near_the_threshold_do_not_blow_up():
+    runs = ampsweep.simulate(**layered(("relu", 4)), alpha=0.29, N=200, seeds=40)
+    assert set(runs.status.values) == {"recovered", "stalled"}

@@ -35,7 +35,8 @@ def iterated(point, steps):
 
 def assert_same(found, expected, rtol):
     assert found["phase"] == expected["phase"]
-    for name in expected.keys() - {"phase", "alpha_naive"}:
+    # Multi-layer VAMP has no theory for the last three.
+    for name in expected.keys() - {"phase", "alpha_naive", "alpha_spinodal", "growth"}:
         # Traces may settle a step apart.
         ours, theirs = np.ravel(found[name])[:10], np.ravel(expected[name])[:10]
         np.testing.assert_allclose(ours, theirs, rtol, 1e-12, err_msg=name)

@@ -100,8 +100,11 @@ class GampSafeguards(gamp.Safeguards):
     row_entries: float | None
     # See `sparse_norm_variance`.
     norm_variance: float = 0.0
-    # The size of the random start. A stack leaves it at 0, since `layers` looks after its own.
+    # The size of the random start.
     nudge: float = 0.0
+    # Whether this is one level of a stack. The claims of several levels drift apart and can blow up together,
+    # and a stack takes no `student_` keys, so it always goes by the shown noise.
+    stacked: bool = False
 
     # Under a right model the steps are orthogonal as N → ∞. At finite N an outlying singular value can make
     # them alternate for ever, so below this cosine the last two iterates are averaged.
@@ -109,7 +112,9 @@ class GampSafeguards(gamp.Safeguards):
 
     def calibrate(self, g: Array, A: float, state: GampState) -> Calibration | None:
         alpha, tolerance = len(g) / self.columns, 0.0
-        if self.row_entries is not None:
+        if self.row_entries is not None and self.stacked:
+            tolerance = math.inf
+        elif self.row_entries is not None:
             if state.calibration:
                 tolerance = _few_uncertain(self.columns * state.variance / state.calibration.Sigma)
             if self.even:

@@ -48,6 +48,8 @@ def vamp_cost(model: "Glm", iterations: float) -> Cost:
 
 def varied_iterations(model: "Glm", plain: Callable[["Glm"], float]) -> float:
     """The count of `plain`, which is for the default values of `start`, `damping` and `learn`, for any."""
+    if model.probe:
+        return model.growth_steps
     start, damping, learn = model.algorithm.variant
     if start == "uninformed" and not (damping or learn):
         return plain(model)

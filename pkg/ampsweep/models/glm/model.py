@@ -21,11 +21,9 @@ from ampsweep.message_passing.stopping import StopRule, StopTest
 from ampsweep.message_passing.symmetry import SignSymmetry, Symmetry
 from ampsweep.models.evolution import Stop
 from ampsweep.models.glm.algorithms.base import Algorithm, Problem, refuse_variants
-from ampsweep.models.glm.costs import amp_cost, vamp_cost
 from ampsweep.models.glm.teacher import MEASURED, Teacher, excess_sparsity, linear_predictor
 from ampsweep.models.glm.theory import PREDICTED
 from ampsweep.models.glm.theory.variables import LEARNED
-from ampsweep.models.glm.zero_overlap import gamp_growth, vamp_growth
 from ampsweep.models.measured import Measured
 from ampsweep.priors.base import Prior
 
@@ -71,9 +69,13 @@ class Glm(Measured, name="glm"):
     @property
     def has_growth(self) -> bool:
         """At zero overlap. Only for a matched student does white noise grow there as the signal does."""
-        (prior, channel), name = self.truth, self.algorithm.name
-        applies = name == "vamp" or (name == "gamp" and self.ensemble.iid)
-        return self.matched and prior.symmetric and channel.even and applies
+        prior, channel = self.truth
+        return (
+            self.matched
+            and prior.symmetric
+            and channel.even
+            and bool(self.algorithm.growth_probe(self.ensemble))
+        )
 
     @cached_property
     def truth(self) -> tuple[Prior, Channel]:
@@ -159,7 +161,8 @@ class Glm(Measured, name="glm"):
         return Outcome(run.status, values | ({"mse_trace": np.array(run.errors)} if self.traces else {}))
 
     def _growth(self, problem: Problem, streams: Streams) -> float:
-        measure = vamp_growth if self.algorithm.name == "vamp" else gamp_growth
+        measure = self.algorithm.growth_probe(self.ensemble)
+        assert measure
         return measure(replace(problem, hint=None), streams("probe"), self.growth_steps)
 
     def _stopping(self, problem: Problem, start: State, teacher: Teacher) -> tuple[Stopper, float]:
@@ -186,8 +189,6 @@ class Glm(Measured, name="glm"):
         return self.algorithm.theory(self).transition()
 
     def cost(self) -> Cost:
-        if self.probe:
-            return (vamp_cost if self.algorithm.name == "vamp" else amp_cost)(self, self.growth_steps)
         return self.algorithm.cost(self)
 
     def check(self) -> None:

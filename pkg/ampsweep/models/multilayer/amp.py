@@ -63,7 +63,6 @@ class StackAmp:
     ) -> None:
         self.algorithm = algorithm
         self.nudges = [0.0] * len(matrices) if at_zero else _nudges(stack, matrices)
-        # Every level inherits the fluctuations of the norm of the deepest.
         norm_variance = sparse_norm_variance(stack.prior, matrices[-1].shape[1])
         # Built from the prior outward: each level's setup becomes part of the denoiser of the next.
         denoiser: Denoiser = PriorDenoiser(stack.prior, (matrices[-1].shape[1],), self.nudges[-1])
@@ -73,7 +72,14 @@ class StackAmp:
             hidden = LayerOutput(level.channel, np.zeros(rows), SILENT) if k else None
             if algorithm is gamp:
                 policy = GampSafeguards(
-                    columns, level.power, level.even, symmetric, row_entries[k], norm_variance
+                    columns,
+                    level.power,
+                    level.even,
+                    symmetric,
+                    row_entries[k],
+                    norm_variance,
+                    self.nudges[k],
+                    stacked=bool(stack.layers),
                 )
                 self.setup = gamp.Setup(
                     denoiser,

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 # From new rows to their likeliest labels and their mean outputs.
 Predictor = Callable[[Array], tuple[Array, Array]]
 
+# From a problem, a generator and a number of steps to the `growth` of a small estimate.
+GrowthProbe = Callable[["Problem", np.random.Generator, int], float]
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -103,6 +106,10 @@ class Algorithm(Component, ABC, package="ampsweep.models.glm.algorithms"):
     def theory(self, model: "Glm") -> Theory:
         """By default only the Bayes-optimal values are predicted."""
         return iid_theory(model, NoTheory())
+
+    def growth_probe(self, ensemble: Ensemble) -> GrowthProbe | None:
+        """How `growth` is measured at zero overlap. None if it cannot be, on this ensemble."""
+        return None
 
     def cost(self, model: "Glm") -> Cost:
         """By default that of a typical run of AMP."""

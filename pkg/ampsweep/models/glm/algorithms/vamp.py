@@ -14,12 +14,13 @@ from ampsweep.message_passing.ridge import SpectralStep
 from ampsweep.message_passing.safeguards import SYMMETRIC_DAMPING, VampSafeguards
 from ampsweep.message_passing.scalar import vamp_output
 from ampsweep.models.glm import costs
-from ampsweep.models.glm.algorithms.base import Problem
+from ampsweep.models.glm.algorithms.base import GrowthProbe, Problem
 from ampsweep.models.glm.algorithms.bayesian import Bayesian
 from ampsweep.models.glm.algorithms.gamp import Gamp
 from ampsweep.models.glm.theory.combined import invariant_theory
 from ampsweep.models.glm.theory.vamp import vamp_theory
 from ampsweep.models.glm.theory.variants import varied
+from ampsweep.models.glm.zero_overlap import vamp_growth
 from ampsweep.models.theory import Theory
 from ampsweep.operators.factored import Factored
 
@@ -55,6 +56,9 @@ class Vamp(Bayesian, name="vamp"):
         return invariant_theory(
             model, varied(model, partial(vamp_theory, *model.truth, ensemble=model.ensemble))
         )
+
+    def growth_probe(self, ensemble: Ensemble) -> GrowthProbe:
+        return vamp_growth
 
     def cost(self, model: "Glm") -> Cost:
         return costs.vamp_cost(model, costs.varied_iterations(model, costs.vamp_iterations))
