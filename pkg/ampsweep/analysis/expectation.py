@@ -73,7 +73,8 @@ def _without_growth(own: Expected) -> Expected:
 def predicted(curve: Curve, value: float, observable: str) -> float:
     """The theory's value of one variable at one point."""
     try:
-        return float(curve.model(value).predict().get(observable, math.nan))
+        # A trace can take far longer than the one number that is wanted.
+        return float(replace(curve.model(value), traces=False).predict().get(observable, math.nan))
     except (StudyError, ArithmeticError):
         return math.nan
 
